@@ -1,0 +1,1 @@
+"""Omniprediction: train one predictor, then act on it under losses chosen later."""
