@@ -1,0 +1,1 @@
+"""Side-by-side timings and quality tables. Run from the `fast` folder with `python -m`."""
