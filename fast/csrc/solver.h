@@ -1,0 +1,46 @@
+/* Bounded isotonic regression, inside. `solve` picks among the three methods below it. */
+#ifndef OMNITRON_SOLVER_H
+#define OMNITRON_SOLVER_H
+
+#include "support.h"
+
+/* A valid, feasible problem with at least one point. */
+typedef struct {
+    size_t n;
+    const double *y;
+    series weight, lower, upper;
+    double y_min, y_max;
+    /* Powers of two, set by `solve`, that bring values and weights to at most about 1, so that no
+     * product overflows. */
+    double value_scale, weight_scale;
+} problem;
+
+static inline double target_at(const problem *p, size_t i) { return p->y[i] * p->value_scale; }
+static inline double lower_at(const problem *p, size_t i) { return at(p->lower, i) * p->value_scale; }
+static inline double upper_at(const problem *p, size_t i) { return at(p->upper, i) * p->value_scale; }
+static inline double weight_at(const problem *p, size_t i) {
+    return at(p->weight, i) * p->weight_scale;
+}
+static inline bool is_boxed(const problem *p) { return p->y_min > -INFINITY || p->y_max < INFINITY; }
+
+/* `omni_solve`, with checks of weight range and feasibility only if `strict`. Without them the fit
+ * is still feasible up to rounding, but may be inexact at points of negligible weight. */
+omni_outcome solve(problem p, bool strict, double *v, arena space);
+
+/* What is taken as known about an increment. The values are the sign of its multiplier. */
+typedef int8_t edge_state;
+enum { AT_LOWER = -1, OPEN = 0, AT_UPPER = 1 };
+
+/* The exact dynamic program, which gives scaled values and returns its work. `edges` is NULL, or
+ * holds some increments at a bound in a problem without y_min and y_max. */
+size_t dynamic_program(const problem *p, const edge_state *edges, double *v, arena space);
+
+/* The same result, sooner, when a coarse fit reveals where most increments are. */
+size_t screened_program(const problem *p, double *v, arena space);
+
+/* Pool adjacent violators, for positive weights and increments in [0, inf) if `sign` is 1, or
+ * (-inf, 0] if it is -1. Gives values in the problem's own units. */
+size_t pool_violators(const problem *p, double sign, double *v, arena space);
+size_t pool_violators_workspace(size_t n);
+
+#endif
