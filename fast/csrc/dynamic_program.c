@@ -62,9 +62,10 @@ static void find_root(derivative *d, double value, double least_slope) {
     uint32_t birth = last->birth;
     double slope = greater(slope_of(&d->pieces, *last), least_slope);
     double rise = fabs(value) - crossed.rise;
-    double part = lesser(rise / slope, last->width);
+    double part = rise / slope;
     room = greater(room - crossed.width.high, 0);
     if (part <= room) {
+        part = lesser(part, last->width);
         shorten(last, part);
         push(d, opposite(ahead), (two_double){part, 0}, birth);
     } else {
