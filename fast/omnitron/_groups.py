@@ -25,6 +25,7 @@ Key: TypeAlias = tuple[tuple[Hashable, Hashable], ...]
 
 DEFAULT_DEPTH = 3
 MAX_CROSSINGS = 2000  # sets of columns to intersect; each costs a pass over the rows
+MAX_FRACTIONAL_LABELS = 100  # more than this is a measurement, passed by mistake
 
 
 class Block(NamedTuple):
@@ -114,6 +115,12 @@ def read_groups(
     Rows with a missing label form a group of their own; a missing entry of a mask is false.
     """
     columns = _read_columns(groups, n_rows, name)
+    for column in columns:
+        if sum(isinstance(level, float) for level in column.levels) > MAX_FRACTIONAL_LABELS:
+            raise ValueError(
+                f"{_title(name, column.name)} has {len(column.levels)} distinct real values, "
+                "so it is a measurement and not a label: cut it into bands first"
+            )
     depth = min(as_count(depth, "depth"), len(columns))
     are_masks = columns[0].name is not None and all(map(_is_mask, columns))
     crossings = sum(math.comb(len(columns), size) for size in range(2, depth + 1))
@@ -125,6 +132,29 @@ def read_groups(
             "pass fewer columns or a lower depth"
         )
     return Groups(n_rows, columns, are_masks, depth)
+
+
+def split_columns(groups: Any, name: str) -> list[tuple[Hashable, NDArray[Any]]]:
+    """The names and columns of a table, or one column whose name is None."""
+    if isinstance(groups, Mapping):
+        named = list(groups.items())
+    elif hasattr(type(groups), "columns"):  # a pandas Series offers its index as attributes
+        named = [(column, groups[column]) for column in groups.columns]
+    else:
+        array = _as_array(groups)
+        if array.ndim == 1:
+            return [(None, array)]
+        if array.ndim != 2:
+            raise ValueError(
+                f"{name} must be a column of labels, a table of labels, or named masks, "
+                f"but is a {type(groups).__name__} of shape {array.shape}"
+            )
+        named = [(f"x{i}", column) for i, column in enumerate(array.T)]
+    if not named:
+        raise ValueError(f"{name} has no columns")
+    if any(column is None for column, _ in named):
+        raise ValueError(f"{name} has a column named None: give it another name")
+    return [(column, _as_array(values)) for column, values in named]
 
 
 def renumber(codes: NDArray[np.integer[Any]], limit: int) -> tuple[Indices, Indices]:
@@ -157,6 +187,10 @@ def _matrix(blocks: list[Block], keys: list[Key], n_rows: int) -> csc_array:
     return csc_array((known[known], (rows[known], ids[known])), shape=(n_rows, len(keys)))
 
 
+def _title(name: str, column: Hashable) -> str:
+    return name if column is None else f"{name}[{column!r}]"
+
+
 def _describe(names: list[Hashable]) -> str:
     return "a single column of labels" if names == [None] else f"the columns {names}"
 
@@ -166,26 +200,10 @@ def _is_mask(column: _Column) -> bool:
 
 
 def _read_columns(groups: Any, n_rows: int, name: str) -> list[_Column]:
-    """The columns of a table, or one column whose name is None."""
-    if isinstance(groups, Mapping):
-        named = list(groups.items())
-    elif hasattr(groups, "columns"):
-        named = [(column, groups[column]) for column in groups.columns]
-    else:
-        array = _as_array(groups)
-        if array.ndim not in (1, 2):
-            raise ValueError(
-                f"{name} must be a column of labels, a table of labels, or named masks, "
-                f"but is a {type(groups).__name__} of shape {array.shape}"
-            )
-        if array.ndim == 1 or array.shape[1] == 1:
-            return [_read_column(None, array.ravel(), n_rows, name)]
-        named = [(f"x{i}", column) for i, column in enumerate(array.T)]
-    if not named:
-        raise ValueError(f"{name} has no columns")
-    if any(column is None for column, _ in named):
-        raise ValueError(f"{name} has a column named None: give it another name")
-    return [_read_column(c, _as_array(values), n_rows, f"{name}[{c!r}]") for c, values in named]
+    return [
+        _read_column(column, values, n_rows, _title(name, column))
+        for column, values in split_columns(groups, name)
+    ]
 
 
 def _as_array(values: Any) -> NDArray[Any]:

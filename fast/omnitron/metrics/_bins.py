@@ -1,0 +1,73 @@
+"""Bins of predictions, and sums over the rows of each group in each bin."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from omnitron._groups import Block, Indices, renumber
+from omnitron._validation import Floats, as_count
+from omnitron.metrics._sample import Sample
+
+Strategy: TypeAlias = Literal["uniform", "quantile"]
+
+MAX_BINS = 10**7
+
+
+class Bins(NamedTuple):
+    """Row `i` is in bin `ids[i]`. Bin `b` runs from `lower[b]` to `upper[b]`, and may be empty."""
+
+    ids: Indices
+    lower: Floats
+    upper: Floats
+
+
+def bin_predictions(sample: Sample, n_bins: int | None, strategy: Strategy) -> Bins:
+    """Bins of equal width or of about equal weight. With None, each distinct value is a bin."""
+    if strategy not in ("uniform", "quantile"):
+        raise ValueError(f"strategy must be 'uniform' or 'quantile', but is {strategy!r}")
+    if n_bins is None:
+        levels, ids = np.unique(sample.p, return_inverse=True)
+        return Bins(ids, levels, levels)
+    n_bins = as_count(n_bins, "n_bins")
+    if n_bins > MAX_BINS:
+        raise ValueError(
+            f"n_bins is {n_bins}, but the limit is {MAX_BINS}: None gives each prediction a bin"
+        )
+    return _uniform(sample.p, n_bins) if strategy == "uniform" else _quantile(sample, n_bins)
+
+
+def sums(ids: Indices, values: Floats, length: int) -> Floats:
+    """The sum of the values with each id in range(length)."""
+    return np.bincount(ids, values, length).astype(np.float64, copy=False)
+
+
+def binned_absolute_sums(block: Block, bins: Bins, values: Floats) -> Floats:
+    """For each group, Σ over bins of |Σ values|. `values` has an entry for each of `block.rows`."""
+    n_groups, n_bins = len(block.keys), len(bins.lower)
+    cells, ids = renumber(block.ids * n_bins + bins.ids[block.rows], n_groups * n_bins)
+    return sums(cells // n_bins, np.abs(sums(ids, values, len(cells))), n_groups)
+
+
+def _uniform(p: Floats, n_bins: int) -> Bins:
+    """[0, 1/k), [1/k, 2/k), ..., [1 - 1/k, 1], where each edge is the float nearest to i/k."""
+    edges = np.arange(n_bins + 1) / n_bins
+    # Flooring the product would put 0.29 below the edge 29/100. Compare with the nearest edge.
+    ids = (p * n_bins + 0.5).astype(np.intp)
+    ids -= p < edges[ids]
+    return Bins(np.minimum(ids, n_bins - 1, out=ids), edges[:-1], edges[1:])
+
+
+def _quantile(sample: Sample, n_bins: int) -> Bins:
+    """Equal predictions stay together, in the bin that holds the middle of their weight."""
+    levels, level_ids = np.unique(sample.p, return_inverse=True)
+    shares = sums(level_ids, sample.shares(), len(levels))
+    middles = np.cumsum(shares) - shares / 2
+    # A middle exactly on an edge goes up, whichever way its sum was rounded.
+    level_bins = np.minimum(((middles + 1e-9) * n_bins).astype(np.intp), n_bins - 1)
+    weighted = shares > 0
+    lower, upper = np.ones(n_bins), np.zeros(n_bins)
+    np.minimum.at(lower, level_bins[weighted], levels[weighted])
+    np.maximum.at(upper, level_bins[weighted], levels[weighted])
+    return Bins(level_bins[level_ids], lower, upper)

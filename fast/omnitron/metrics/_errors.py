@@ -1,0 +1,198 @@
+"""Four errors of one form: the largest Σ over bins of |E[c(x) (p - y); bin]| over tests c.
+
+Accuracy in expectation has one bin and the test c = 1. Calibration adds bins, multiaccuracy adds
+tests, and multicalibration adds both (Hébert-Johnson, Kim, Reingold and Rothblum, 2018).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from omnitron._groups import DEFAULT_DEPTH, Block, read_groups, split_columns
+from omnitron._validation import Floats, as_vector
+from omnitron.metrics._bins import Bins, Strategy, bin_predictions, binned_absolute_sums, sums
+from omnitron.metrics._sample import Sample, read_sample
+
+TIE = 1e-12  # errors this close differ by rounding, which must not choose the worst test
+
+
+@dataclass(frozen=True, eq=False)
+class WorstTest:
+    """The test that attains an error: a group's indicator, times the sign of `excess` in each bin.
+
+    Attributes:
+        group: The group's label or the column's name. "all rows" where no groups were given.
+        bins: Shape (k, 2): the range of predictions in each bin where `excess` is not zero.
+        excess: Shape (k,): E[c (p - y); bin], positive where the predictions are too high.
+            The absolute values sum to the error.
+    """
+
+    group: Hashable
+    bins: Floats
+    excess: Floats
+
+    def __str__(self) -> str:
+        if len(self.excess) == 0:
+            return "no test finds an error"
+        worst = _first_largest(np.abs(self.excess))
+        low, high = self.bins[worst]
+        direction = "high" if self.excess[worst] > 0 else "low"
+        where = "" if high - low == 1 else f" from {low:.3g} to {high:.3g}"
+        return f"{self.group}: predictions{where} are too {direction}"
+
+
+class Violation(float):
+    """An error: a float like any other, whose `worst_test` says where it comes from."""
+
+    worst_test: WorstTest
+
+
+def bias(y: ArrayLike, p: ArrayLike, *, sample_weight: ArrayLike | None = None) -> Violation:
+    """The error of accuracy in expectation, |E[p - y]|. Its sign is in `.worst_test.excess`.
+
+    `y` holds labels in [0, 1] and `p` probabilities, each of shape (n,). O(n).
+
+    >>> error = bias([0, 0, 1, 0], [0.5, 0.5, 0.5, 0.5])
+    >>> print(error, error.worst_test)
+    0.25 all rows: predictions are too high
+    """
+    return calibration_error(y, p, 1, sample_weight=sample_weight)
+
+
+def calibration_error(
+    y: ArrayLike,
+    p: ArrayLike,
+    n_bins: int | None = 10,
+    strategy: Strategy = "uniform",
+    *,
+    sample_weight: ArrayLike | None = None,
+) -> Violation:
+    """The expected calibration error: Σ over bins of |E[p - y; p in bin]|.
+
+    Args:
+        y: Labels in [0, 1], shape (n,).
+        p: Probabilities, shape (n,).
+        n_bins: The number of bins. None makes each distinct prediction a bin, which is the
+            definition, and suits predictors with few levels.
+        strategy: "uniform" for bins [i/k, (i+1)/k), the last including 1; "quantile" for bins of
+            about equal weight, which never part equal predictions.
+        sample_weight: Non-negative weights, shape (n,).
+
+    O(n) with uniform bins, else O(n log n).
+    """
+    sample = read_sample(y, p, sample_weight)
+    bins = bin_predictions(sample, n_bins, strategy)
+    return _violation("all rows", bins, sums(bins.ids, _residuals(sample), len(bins.lower)))
+
+
+def multiaccuracy_error(
+    y: ArrayLike,
+    p: ArrayLike,
+    groups: Any,
+    *,
+    depth: int = DEFAULT_DEPTH,
+    sample_weight: ArrayLike | None = None,
+) -> Violation:
+    """max over tests c of |E[c (p - y)]|: the largest bias of a group, times the group's share.
+
+    The arguments and the cost are those of `multicalibration_error`, with one bin.
+    """
+    return multicalibration_error(y, p, groups, 1, depth=depth, sample_weight=sample_weight)
+
+
+def multicalibration_error(
+    y: ArrayLike,
+    p: ArrayLike,
+    groups: Any,
+    n_bins: int | None = 10,
+    strategy: Strategy = "uniform",
+    *,
+    depth: int = DEFAULT_DEPTH,
+    sample_weight: ArrayLike | None = None,
+) -> Violation:
+    """max over tests c of Σ over bins of |E[c (p - y); p in bin]|.
+
+    Args:
+        y, p, n_bins, strategy, sample_weight: As in `calibration_error`. All groups share bins.
+        groups: A column of labels, a table of label columns, or a table of masks; the tests are
+            the groups' indicators. Or a table of numbers in [-1, 1], whose columns are the tests.
+            A table is a data frame, a mapping from names to columns, or an (n, k) array.
+        depth: The most label columns in one intersection.
+
+    Costs a pass over the rows for each column, and for each set of intersected columns.
+
+    >>> error = multicalibration_error([1, 1, 0, 1], [0.5] * 4, ["a", "a", "b", "b"])
+    >>> print(error, error.worst_test)
+    0.25 a: predictions from 0.5 to 0.6 are too low
+    """
+    sample = read_sample(y, p, sample_weight)
+    bins = bin_predictions(sample, n_bins, strategy)
+    residuals = _residuals(sample)
+    if tests := _real_valued_tests(groups, len(residuals)):
+        candidates = (
+            _violation(name, bins, sums(bins.ids, test * residuals, len(bins.lower)))
+            for name, test in tests
+        )
+        return _worst(candidates)
+    read = read_groups(groups, len(residuals), depth=depth)
+
+    def worst_in(block: Block) -> Violation:
+        errors = binned_absolute_sums(block, bins, residuals[block.rows])
+        worst = _first_largest(errors)
+        rows = block.rows[block.ids == worst]
+        excess = sums(bins.ids[rows], residuals[rows], len(bins.lower))
+        return _violation(read.label(block.keys[worst]), bins, excess)
+
+    return _worst(map(worst_in, read.blocks()))
+
+
+def _residuals(sample: Sample) -> Floats:
+    residuals = sample.p - sample.y
+    residuals *= sample.shares()
+    return residuals
+
+
+def _violation(group: Hashable, bins: Bins, excess: Floats) -> Violation:
+    used = np.flatnonzero(excess)
+    violation = Violation(np.abs(excess).sum())
+    ranges = np.column_stack([bins.lower[used], bins.upper[used]])
+    violation.worst_test = WorstTest(group, ranges, excess[used])
+    return violation
+
+
+def _first_largest(errors: Floats) -> int:
+    return int(np.argmax(errors >= errors.max() * (1 - TIE)))
+
+
+def _worst(candidates: Iterator[Violation]) -> Violation:
+    worst = next(candidates)
+    for candidate in candidates:
+        if candidate * (1 - TIE) > worst:
+            worst = candidate
+    return worst
+
+
+def _real_valued_tests(table: Any, n_rows: int) -> list[tuple[Hashable, Floats]]:
+    """The columns of a table of numbers in [-1, 1]; none if it holds labels or only masks."""
+    tests, are_masks = [], True
+    for name, column in split_columns(table, "groups"):
+        is_numeric = column.dtype.kind in "biuf" or all(
+            isinstance(value, Real | np.bool_) for value in column.flat
+        )
+        if name is None or not is_numeric:
+            return []
+        if column.dtype != bool:
+            column = np.ascontiguousarray(column, dtype=np.float64)
+            if np.any(np.abs(column) > 1):
+                return []
+            are_masks = are_masks and not np.any((column < 1) & (column != 0))
+        tests.append((name, column))
+    if are_masks:
+        return []
+    return [(name, as_vector(column, f"groups[{name!r}]", n_rows)) for name, column in tests]

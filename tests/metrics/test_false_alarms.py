@@ -1,0 +1,127 @@
+"""A group report keeps its promises: few false alarms, power, and intervals that cover.
+
+Where the outcomes can be listed, the probabilities are exact. Elsewhere they are seeded counts.
+"""
+
+from functools import reduce
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom, binomtest
+
+from omnitron.metrics import group_report
+from omnitron.metrics._intervals import beyond_chance
+from omnitron.metrics._sample import Observations
+
+SIXTY_GROUPS = np.repeat(np.arange(60), 100)
+TRIALS = 300
+
+
+def predictions(kind, n):
+    rng = np.random.default_rng(0)
+    return {
+        "even": np.full(n, 0.5),
+        "spread": rng.random(n),
+        "rare": rng.beta(0.5, 100, n),
+        "sharp": rng.beta(0.1, 0.1, n),
+    }[kind]
+
+
+def reports(p, truth, groups, **options):
+    rng = np.random.default_rng(1)
+    return (group_report(rng.random(len(p)) < truth, p, groups, **options) for _ in range(TRIALS))
+
+
+@pytest.mark.parametrize("kind", ["even", "spread", "rare", "sharp"])
+def test_at_most_one_calibrated_report_in_twenty_flags_anything(kind):
+    p = predictions(kind, 6000)
+    assert sum(bool(report.flagged) for report in reports(p, p, SIXTY_GROUPS)) <= 0.05 * TRIALS
+
+
+@pytest.mark.parametrize("kind", ["spread", "rare"])
+def test_small_overlapping_groups_with_uneven_weights_raise_few_false_alarms(kind):
+    rng, p = np.random.default_rng(2), predictions(kind, 400)
+    groups, weights = rng.geometric(0.3, (400, 2)), rng.lognormal(0, 1.5, 400)
+    alarms = sum(bool(report.flagged) for report in reports(p, p, groups, sample_weight=weights))
+    assert alarms <= 0.05 * TRIALS
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "shift"), [(0.35, 0.35, 0.3), (0.0, 0.7, 0.3), (0.5, 0.8, -0.3)]
+)
+def test_a_bias_in_one_group_of_sixty_is_found_nine_times_in_ten(low, high, shift):
+    p = np.random.default_rng(0).uniform(low, high, 6000)
+    truth = p + shift * (SIXTY_GROUPS == 17)
+    assert sum(17 in report.flagged for report in reports(p, truth, SIXTY_GROUPS)) >= 0.9 * TRIALS
+
+
+@pytest.mark.parametrize("kind", ["even", "spread", "rare", "sharp"])
+def test_intervals_cover_the_bias_of_wrong_predictions(kind):
+    p = predictions(kind, 300)
+    truth, groups = 0.1 + 0.6 * p, np.repeat([0, 1, 2], [10, 90, 200])
+    bias = np.bincount(groups, p - truth) / np.bincount(groups)
+    misses = sum(
+        np.any((bias < r.bias_low) | (r.bias_high < bias)) for r in reports(p, truth, groups)
+    )
+    # Intervals that hold at exactly 95% miss more often than this with probability under 1e-3.
+    assert misses <= binom.ppf(0.999, TRIALS, 0.05)
+
+
+@pytest.mark.parametrize("ones", [0, 3, 20])
+def test_one_group_at_one_level_gets_the_exact_binomial_interval(ones):
+    report = group_report(np.arange(20) < ones, [0.2] * 20, ["a"] * 20)
+    low, high = binomtest(ones, 20).proportion_ci()
+    assert (report.bias_low[0], report.bias_high[0]) == pytest.approx((0.2 - high, 0.2 - low))
+
+
+def passes_the_bound(outcomes, p, weights, are_counts, tail):
+    """Whether each outcome, a row of labels, is proved to be beyond chance."""
+    count = len(outcomes)
+    data = Observations(np.ravel(outcomes), np.tile(p, count), np.tile(weights, count), are_counts)
+    return beyond_chance(data, np.repeat(np.arange(count), len(p)), np.ones(count, bool), tail)
+
+
+chances = st.floats(0, 1) | st.floats(0, 0.01)
+tails = st.floats(1e-6, 0.25)
+
+
+@given(st.lists(st.tuples(chances, st.floats(1e-3, 1)), min_size=1, max_size=8), tails)
+def test_the_bound_holds_on_each_side_under_any_weights(rows, tail):
+    p, weights = np.transpose(rows)
+    outcomes = np.array(list(product([0.0, 1.0], repeat=len(p))))
+    chance = np.where(outcomes, p, 1 - p).prod(axis=1)
+    passed = passes_the_bound(outcomes, p, weights, False, tail)
+    above = (outcomes - p) @ weights > 0
+    assert max(chance[passed & above].sum(), chance[passed & ~above].sum()) <= tail
+
+
+def exact_and_proved_tails(p, tail):
+    """For each number of ones: the chance of going as far, and whether the bound passes it."""
+    chance = reduce(np.convolve, ([1 - one, one] for one in p), np.ones(1))
+    ones = np.arange(len(p) + 1)
+    exact = np.where(ones > sum(p), np.cumsum(chance[::-1])[::-1], np.cumsum(chance))
+    outcomes = np.tri(len(p) + 1, len(p), -1)
+    return exact, passes_the_bound(outcomes, p, np.ones(len(p)), True, tail)
+
+
+@given(st.lists(chances, min_size=1, max_size=60), tails)
+def test_the_bound_on_a_count_is_never_below_the_exact_tail(p, tail):
+    exact, passed = exact_and_proved_tails(p, tail)
+    assert np.all(exact[passed] <= tail * (1 + 1e-12))  # rounding in the convolution
+
+
+@pytest.mark.parametrize("kind", ["even", "spread", "rare", "sharp"])
+@pytest.mark.parametrize("tail", np.geomspace(0.025, 1e-6, 5))
+def test_the_bound_on_a_count_is_within_a_factor_of_two_of_the_exact_tail(kind, tail):
+    exact, passed = exact_and_proved_tails(predictions(kind, 100), tail)
+    assert passed[exact <= tail / 2].all()
+
+
+def test_the_bound_overrules_an_interval_that_uneven_weights_mislead():
+    """One heavy row, likely enough to be a one, among many light rows that are sure to be zeros."""
+    y, p = [1] + [0] * 10_000, [0.4] + [0] * 10_000
+    report = group_report(y, p, [0] * 10_001, sample_weight=[100.5] + [1] * 10_000)
+    assert (report.flagged, report.bias_high[0]) == ([], 0)

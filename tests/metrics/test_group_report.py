@@ -1,0 +1,103 @@
+"""A group report's columns, its conversions and how it prints."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from omnitron.losses import Costs, Log
+from omnitron.metrics import group_report
+
+Y, P, TEAM = [1, 1, 1, 0] * 50 + [1, 0] * 50, [0.4] * 200 + [0.55] * 100, ["a"] * 200 + ["b"] * 100
+
+
+def test_each_column_has_its_worked_value():
+    report = group_report(Y, P, TEAM)
+    assert (report.labels, report.flagged) == (["a", "b"], ["a"])
+    assert report.size.tolist() == [200, 100]
+    assert report.accuracy == pytest.approx([0.25, 0.5])
+    assert report.loss == pytest.approx([0.31, 0.2525])
+    assert report.bias == pytest.approx([-0.35, 0.05])
+    assert report.calibration_error == pytest.approx([0.35, 0.05])
+    assert report.risk_gap == pytest.approx(0.0575)
+
+
+def test_it_prints_a_table_and_a_verdict():
+    assert str(group_report(Y, P, TEAM)).splitlines() == [
+        "group  size  accuracy    loss  calibration     bias            interval",
+        "a       200     0.250  0.3100       0.3500  -0.3500  [-0.4159, -0.2746]  *",
+        "b       100     0.500  0.2525       0.0500  +0.0500  [-0.0652, +0.1652]",
+        "",
+        "* Flagged: 1 of 2 groups, at a false-alarm rate of 5% for all together.",
+        "Bias is the mean of prediction minus label.",
+        "Gap in risk: 0.0575, from b (size 100) up to a (size 200).",
+    ]
+
+
+def test_the_loss_is_charged_on_its_best_action():
+    report = group_report(Y, P, TEAM, loss=Costs(false_positive=1, false_negative=5))
+    assert report.loss == pytest.approx([0.25, 0.5])
+
+
+def test_a_row_of_no_weight_adds_no_infinite_loss():
+    report = group_report([1, 1], [0, 0.5], ["a", "a"], loss=Log(), sample_weight=[0, 1])
+    assert report.loss == pytest.approx([np.log(2)])
+
+
+def test_infinite_losses_give_no_nan():
+    assert group_report([1, 1], [0, 0], ["a", "b"], loss=Log()).risk_gap == 0
+    assert group_report([1, 1], [0, 1], ["a", "b"], loss=Log()).risk_gap == np.inf
+
+
+def test_empty_and_small_groups_are_left_out():
+    masks = {"nobody": np.zeros(300), "one": np.arange(300) == 0, "all": np.ones(300)}
+    assert group_report(Y, P, masks).labels == ["one", "all"]
+    assert group_report(Y, P, masks, min_size=2).labels == ["all"]
+    with pytest.raises(ValueError, match="no group of at least min_size = 301"):
+        group_report(Y, P, masks, min_size=301)
+
+
+def test_a_table_of_rates_and_counts_equals_its_rows():
+    table = group_report([0.75, 0.5], [0.4, 0.55], ["a", "b"], sample_weight=[200, 100])
+    rows = group_report(Y, P, TEAM)
+    assert table.to_frame().to_numpy(float) == pytest.approx(rows.to_frame().to_numpy(float))
+
+
+def test_it_says_when_weights_were_read_as_counts():
+    weights = [1, 2] * 150
+    assert "Weights count" in str(group_report(Y, P, TEAM, sample_weight=weights))
+    survey = group_report(Y, P, TEAM, sample_weight=weights, weight_kind="importance")
+    assert "Weights count" not in str(survey)
+    assert survey.size.tolist() == [200, 100]
+
+
+def test_a_light_group_is_judged_like_a_heavy_one():
+    weights = np.where(np.array(TEAM) == "a", 1e-250, 0.5)
+    assert group_report(Y, P, TEAM, sample_weight=weights).flagged == ["a"]
+
+
+def test_hard_predictions_with_no_bias_are_not_flagged():
+    assert not group_report([0, 1, 0, 1] * 50 + [1], [0, 0, 1, 1] * 50 + [0], [0] * 201).flagged
+
+
+def test_it_converts_to_pandas_with_labels_unchanged():
+    frame = group_report(Y, P, [7] * 200 + [None] * 100).to_frame()
+    assert frame.index.tolist() == [7, None]
+    assert frame.loc[7, "flagged"]
+
+
+def test_it_converts_to_polars():
+    frame = pl.DataFrame(group_report(Y, P, TEAM).to_dict())
+    assert frame.filter("flagged")["group"].to_list() == ["a"]
+
+
+def test_a_long_report_prints_its_flagged_groups():
+    labels = np.repeat(np.arange(500), 40)
+    text = str(group_report((labels == 499) | (np.arange(20_000) % 2), [0.5] * 20_000, labels))
+    assert [line.split()[0] for line in text.splitlines() if line.endswith("*")] == ["499"]
+    assert "470 more" in text
+
+
+def test_odd_names_keep_to_one_line_each():
+    text = str(group_report([0, 1, 0], [0.5] * 3, ["two\nlines", "\x1b[2J", "x" * 500]))
+    assert all(line.isprintable() and len(line) < 150 for line in text.splitlines())
+    assert r"'two\nlines'" in text
