@@ -55,7 +55,7 @@ class Groups:
         """Every group, a block at a time. The groups of one block share no row."""
         if self.are_masks:
             for name, levels, codes in self.columns:
-                rows = np.flatnonzero(np.array([level == 1 for level in levels])[codes])
+                rows = np.flatnonzero(codes == (levels.index(1) if 1 in levels else -1))
                 yield Block([((name, True),)], rows, np.zeros_like(rows))
             return
         rows = np.arange(self.n_rows)
@@ -219,6 +219,10 @@ def _read_column(column: Hashable, values: NDArray[Any], n_rows: int, name: str)
             f"{name} has shape {values.shape}, but needs one label or one true/false entry "
             f"for each of the {n_rows} rows (row numbers are not accepted)"
         )
+    if values.dtype == bool:  # masks come by the hundred, so spare them the general route
+        flags = values.astype(np.uint8)
+        first, last = flags.min(), flags.max()
+        return _Column(column, list(map(bool, range(first, last + 1))), flags - first)
     try:
         found, codes = _distinct(values)
     except TypeError as error:
@@ -238,11 +242,11 @@ def _read_column(column: Hashable, values: NDArray[Any], n_rows: int, name: str)
 
 def _distinct(values: NDArray[Any]) -> tuple[list[Any], Indices]:
     """The distinct values, in any order, and each entry's position among them."""
-    if values.dtype.kind in "biu" and values.min() >= 0:
+    if values.dtype.kind in "iu" and values.min() >= 0:
         limit = int(values.max()) + 1
         if limit <= np.iinfo(np.intp).max:
-            found, codes = renumber(values.astype(np.intp), limit)
-            return found.astype(values.dtype).tolist(), codes
+            found, codes = renumber(values.astype(np.intp, copy=False), limit)
+            return found.tolist(), codes
     if values.dtype.kind in "iufmM":
         found, codes = np.unique(values, return_inverse=True)
         return list(found), codes

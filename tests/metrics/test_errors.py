@@ -202,7 +202,7 @@ def test_numbers_between_minus_one_and_one_are_tests(table):
 
 
 def test_a_missing_value_of_a_test_is_refused():
-    with pytest.raises(ValueError, match=r"groups\['c'\]\[1\] = nan"):
+    with pytest.raises(ValueError, match=r"groups\[1, 0\] = nan"):
         metrics.multiaccuracy_error([1, 0], [0.5, 0.5], {"c": [0.5, np.nan]})
 
 

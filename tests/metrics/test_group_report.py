@@ -99,5 +99,5 @@ def test_a_long_report_prints_its_flagged_groups():
 
 def test_odd_names_keep_to_one_line_each():
     text = str(group_report([0, 1, 0], [0.5] * 3, ["two\nlines", "\x1b[2J", "x" * 500]))
-    assert all(line.isprintable() and len(line) < 150 for line in text.splitlines())
+    assert all(line.isprintable() and len(line) < 200 for line in text.splitlines())
     assert r"'two\nlines'" in text

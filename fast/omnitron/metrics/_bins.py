@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from omnitron._groups import Block, Indices, renumber
+from omnitron._kernels import pool_ties
 from omnitron._validation import Floats, as_count
 from omnitron.metrics._sample import Sample
 
@@ -35,17 +36,23 @@ def bin_predictions(sample: Sample, n_bins: int | None, strategy: Strategy) -> B
         raise ValueError(
             f"n_bins is {n_bins}, but the limit is {MAX_BINS}: None gives each prediction a bin"
         )
+    if n_bins == 1:
+        return Bins(np.zeros(len(sample.p), dtype=np.intp), np.zeros(1), np.ones(1))
     return _uniform(sample.p, n_bins) if strategy == "uniform" else _quantile(sample, n_bins)
 
 
 def sums(ids: Indices, values: Floats, length: int) -> Floats:
     """The sum of the values with each id in range(length)."""
+    if length == 1:
+        return values.sum(keepdims=True)
     return np.bincount(ids, values, length).astype(np.float64, copy=False)
 
 
 def binned_absolute_sums(block: Block, bins: Bins, values: Floats) -> Floats:
     """For each group, Σ over bins of |Σ values|. `values` has an entry for each of `block.rows`."""
     n_groups, n_bins = len(block.keys), len(bins.lower)
+    if n_bins == 1:
+        return np.abs(sums(block.ids, values, n_groups))
     cells, ids = renumber(block.ids * n_bins + bins.ids[block.rows], n_groups * n_bins)
     return sums(cells // n_bins, np.abs(sums(ids, values, len(cells))), n_groups)
 
@@ -61,13 +68,11 @@ def _uniform(p: Floats, n_bins: int) -> Bins:
 
 def _quantile(sample: Sample, n_bins: int) -> Bins:
     """Equal predictions stay together, in the bin that holds the middle of their weight."""
-    levels, level_ids = np.unique(sample.p, return_inverse=True)
-    shares = sums(level_ids, sample.shares(), len(levels))
+    levels, _, weights = pool_ties(sample.p, sample.y, sample.weights)
+    shares = weights / weights.sum()
     middles = np.cumsum(shares) - shares / 2
     # A middle exactly on an edge goes up, whichever way its sum was rounded.
     level_bins = np.minimum(((middles + 1e-9) * n_bins).astype(np.intp), n_bins - 1)
-    weighted = shares > 0
-    lower, upper = np.ones(n_bins), np.zeros(n_bins)
-    np.minimum.at(lower, level_bins[weighted], levels[weighted])
-    np.maximum.at(upper, level_bins[weighted], levels[weighted])
-    return Bins(level_bins[level_ids], lower, upper)
+    starts = np.flatnonzero(np.diff(level_bins, prepend=-1))
+    lower, upper = levels[starts], levels[np.roll(starts, -1) - 1]
+    return Bins(np.searchsorted(lower[1:], sample.p, side="right"), lower, upper)

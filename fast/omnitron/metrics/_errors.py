@@ -6,16 +6,18 @@ tests, and multicalibration adds both (Hébert-Johnson, Kim, Reingold and Rothbl
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csc_array
 
 from omnitron._groups import DEFAULT_DEPTH, Block, read_groups, split_columns
-from omnitron._validation import Floats, as_vector
+from omnitron._validation import Floats, as_finite, as_floats
 from omnitron.metrics._bins import Bins, Strategy, bin_predictions, binned_absolute_sums, sums
 from omnitron.metrics._sample import Sample, read_sample
 
@@ -135,11 +137,13 @@ def multicalibration_error(
     bins = bin_predictions(sample, n_bins, strategy)
     residuals = _residuals(sample)
     if tests := _real_valued_tests(groups, len(residuals)):
-        candidates = (
-            _violation(name, bins, sums(bins.ids, test * residuals, len(bins.lower)))
-            for name, test in tests
+        names, matrix = tests
+        by_bin = csc_array(
+            (residuals, bins.ids, np.arange(len(residuals) + 1)), (len(bins.lower), len(residuals))
         )
-        return _worst(candidates)
+        excess = by_bin @ matrix
+        worst = _first_largest(np.abs(excess).sum(axis=0))
+        return _violation(names[worst], bins, excess[:, worst])
     read = read_groups(groups, len(residuals), depth=depth)
 
     def worst_in(block: Block) -> Violation:
@@ -149,7 +153,7 @@ def multicalibration_error(
         excess = sums(bins.ids[rows], residuals[rows], len(bins.lower))
         return _violation(read.label(block.keys[worst]), bins, excess)
 
-    return _worst(map(worst_in, read.blocks()))
+    return reduce(_worse, map(worst_in, read.blocks()))
 
 
 def _residuals(sample: Sample) -> Floats:
@@ -170,29 +174,22 @@ def _first_largest(errors: Floats) -> int:
     return int(np.argmax(errors >= errors.max() * (1 - TIE)))
 
 
-def _worst(candidates: Iterator[Violation]) -> Violation:
-    worst = next(candidates)
-    for candidate in candidates:
-        if candidate * (1 - TIE) > worst:
-            worst = candidate
-    return worst
+def _worse(first: Violation, second: Violation) -> Violation:
+    return first if first >= second * (1 - TIE) else second
 
 
-def _real_valued_tests(table: Any, n_rows: int) -> list[tuple[Hashable, Floats]]:
-    """The columns of a table of numbers in [-1, 1]; none if it holds labels or only masks."""
-    tests, are_masks = [], True
-    for name, column in split_columns(table, "groups"):
-        is_numeric = column.dtype.kind in "biuf" or all(
-            isinstance(value, Real | np.bool_) for value in column.flat
-        )
-        if name is None or not is_numeric:
-            return []
-        if column.dtype != bool:
-            column = np.ascontiguousarray(column, dtype=np.float64)
-            if np.any(np.abs(column) > 1):
-                return []
-            are_masks = are_masks and not np.any((column < 1) & (column != 0))
-        tests.append((name, column))
-    if are_masks:
-        return []
-    return [(name, as_vector(column, f"groups[{name!r}]", n_rows)) for name, column in tests]
+def _real_valued_tests(table: Any, n_rows: int) -> tuple[list[Hashable], Floats] | None:
+    """The names and values of a table of numbers in [-1, 1]. None if it holds labels or masks."""
+    names, columns = zip(*split_columns(table, "groups"), strict=True)
+    if names == (None,) or all(column.dtype == bool for column in columns):
+        return None
+    if not all(column.shape == (n_rows,) and _is_numeric(column) for column in columns):
+        return None
+    matrix = as_floats(table if isinstance(table, np.ndarray) else np.transpose(columns), "groups")
+    if np.any(matrix < -1) or np.any(matrix > 1) or not np.any((matrix < 1) & (matrix != 0)):
+        return None
+    return list(names), as_finite(matrix, "groups")
+
+
+def _is_numeric(column: NDArray[Any]) -> bool:
+    return column.dtype.kind in "biuf" or all(isinstance(v, Real | np.bool_) for v in column)

@@ -59,13 +59,9 @@ def beyond_chance(
     """
     n_groups = len(suspects)
     data, ids = data.take(suspects[ids]), ids[suspects[ids]]
-    if data.are_counts:
-        scales = np.ones(len(ids))
-        is_count = np.bincount(ids[~data.has_whole_positives()], minlength=n_groups) == 0
-    else:
-        scales = data.weights / sums(ids, data.weights, n_groups)[ids]
-        scales *= np.bincount(ids)[ids]
-        is_count = np.zeros(n_groups, dtype=bool)
+    scales = np.ones(len(ids))  # what one observation adds to S
+    if not data.are_counts:
+        scales = data.weights / sums(ids, data.weights, n_groups)[ids] * np.bincount(ids)[ids]
     counts, y, p = data.counts(), data.y, data.p
     excess = sums(ids, counts * scales * (y - p), n_groups)
     variance = sums(ids, counts * scales**2 * p * (1 - p), n_groups)
@@ -86,9 +82,10 @@ def beyond_chance(
         log_one, log_zero = log_p + tilts * (1 - y), log_q - tilts * y
         log_moments = np.logaddexp(log_one, log_zero)
         tilted = np.exp(log_one - log_moments)
-        spread = sums(ids, counts * tilted * (1 - tilted), n_groups)
-        factor = np.where(is_count, np.minimum(i0e(spread) / -np.expm1(-size), 1), 1)
-        log_bound = sums(ids, counts * log_moments, n_groups) + np.log(factor)
+        log_bound = sums(ids, counts * log_moments, n_groups)
+        if data.are_counts:
+            spread = sums(ids, counts * tilted * (1 - tilted), n_groups)
+            log_bound += np.minimum(np.log(i0e(spread) / -np.expm1(-size)), 0)
         proven |= suspects & (log_bound <= np.log(tail))
 
         too_small = sign * sums(ids, counts * scales * (y - tilted), n_groups) > 0

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas
 
 PRINTED_GROUPS = 30
-LONGEST_NAME = 60
+LONGEST_NAME = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -45,12 +45,6 @@ class Observations(NamedTuple):
         """How many observations each row is."""
         return self.weights if self.are_counts else np.sign(self.weights)
 
-    def has_whole_positives(self) -> NDArray[np.bool_]:
-        """Whether each row's label can be the mean of that many zeros and ones."""
-        positives = self.counts() * self.y
-        # A rate such as 1/3 may have been stored in float32.
-        return np.isclose(positives, np.rint(positives), rtol=1e-6, atol=0)
-
 
 def read_sample(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None) -> Sample:
     """Validate an audit's arguments, and catch the usual slips."""

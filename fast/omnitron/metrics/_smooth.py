@@ -97,8 +97,9 @@ def calibration_test(
         )
     sample = read_sample(y, p, sample_weight)
     data = as_observations(sample, weight_kind)
-    rule = "be 0 or 1, or a share of a whole-number weight, for a test of calibration"
-    require(data.has_whole_positives(), data.y, "y", rule)
+    ones = data.counts() * data.y
+    is_whole = np.isclose(ones, np.rint(ones), rtol=1e-6, atol=0)  # a share may be a float32
+    require(is_whole, data.y, "y", "be 0 or 1, or a share of a count, for a test of calibration")
 
     steps, weights, counts, means, positives = _cells(data)
     steps, ids = np.unique(steps, return_inverse=True)
