@@ -26,5 +26,7 @@ target_include_directories(_native PRIVATE csrc)
 target_compile_definitions(_native PRIVATE $<$<BOOL:${OMNITRON_PORTABLE}>:OMNITRON_PORTABLE>)
 # A fused multiply-add would break the exact sums, and make results depend on the processor.
 target_compile_options(_native PRIVATE -ffp-contract=off)
+# Packing the halves of a two_double into one register chains their latencies: a third slower.
+target_compile_options(_native PRIVATE -fno-tree-slp-vectorize)
 target_link_libraries(_native PRIVATE m)
 install(TARGETS _native DESTINATION omnitron)

@@ -55,6 +55,77 @@ size_t omni_pool_workspace(size_t n);
 void omni_pool_ties(size_t n, const double *key, const double *value, const double *weight,
                     omni_pools *pools, uint32_t *pool_of_row, void *workspace);
 
+/* The same for rows that share one of `bins` <= n intervals, about equally filled if the keys are
+ * bell-shaped round `centre` with the given positive `spread`. A pool's key is its mean. O(n). */
+void omni_pool_bins(size_t n, const double *key, const double *value, const double *weight,
+                    size_t bins, double centre, double spread, omni_pools *pools,
+                    uint32_t *pool_of_row, void *workspace);
+
+/* ---- The learners' step: index, pool, fit a link, gradient, projection ---- */
+
+/* A dense matrix of float or double. Strides count entries. */
+typedef struct {
+    const void *data;
+    bool is_float;
+    size_t rows, columns;
+    ptrdiff_t row_stride, column_stride;
+} omni_matrix;
+
+/* index[h * rows + i] = the product of row i with row h of `coef`, which is heads by columns. Each
+ * is summed in column order, so it depends on nothing but the two rows' values. */
+void omni_index(const omni_matrix *x, size_t heads, const double *coef, double *index);
+
+typedef struct {
+    double min_slope, max_slope; /* 0 <= min_slope <= max_slope, which may be infinite */
+    double y_min, y_max;
+    double end_penalty; /* times the link's whole rise, added to half the cost; values in [0, 1] */
+    double flat_margin; /* how far flat pieces reach past their last key, to survive rounding */
+    bool strict;        /* refuse weights that span too wide a range */
+} omni_link_rule;
+
+typedef struct {
+    size_t count;
+    const double *knots, *values;
+} omni_link;
+
+size_t omni_fit_link_workspace(size_t pools, bool has_min_slope);
+
+/* Fit a link to at least one pool's mean, by bounded isotonic regression. `fit` gets its value at
+ * each pool. `link` gets the two ends and the keys where the slope changes, and points into the
+ * workspace. O(n log n). */
+omni_outcome omni_fit_link(const omni_pools *pools, const omni_link_rule *rule, double *fit,
+                           omni_link *link, void *workspace);
+
+/* residual[i] = weight[i] * (fit[pool_of_row[i]] - y[i]) for n rows. A NULL `weight` is all ones. */
+void omni_residuals(size_t n, const double *fit, const uint32_t *pool_of_row, const double *y,
+                    const double *weight, double *residual);
+
+/* sums[j] = the sum over rows of factor[i] * x[i][j]. With residuals, this is the gradient. */
+void omni_column_sums(const omni_matrix *x, const double *factor, double *sums);
+
+/* Replace the d entries of `w` by the point of the ball that is nearest to w - step * gradient. */
+void omni_descend(size_t d, double *w, const double *gradient, double step, double radius);
+
+/* ---- Using a fitted model ---- */
+
+/* Replace each t[h * n + i] by link h there: linear between knots[starts[h]] and
+ * knots[starts[h + 1] - 1], constant beyond, and never out of order. Each link has a knot or more,
+ * ascending, with non-decreasing values. */
+void omni_evaluate_links(size_t heads, const int64_t *starts, const double *knots,
+                         const double *values, size_t n, double *t);
+
+/* ---- Summaries of a matrix ---- */
+
+/* squares[i] = the squared norm of row i. */
+void omni_row_squares(const omni_matrix *x, double *squares);
+
+/* Each column's least and greatest entry, among rows of positive weight. NaN is passed over. */
+void omni_column_ranges(const omni_matrix *x, const double *weight, double *least, double *most);
+
+/* squares[j] = the sum over rows of weight[i] * ((x[i][j] - centre[j]) * scale[j])^2. */
+void omni_column_squares(const omni_matrix *x, const double *weight, const double *centre,
+                         const double *scale, double *squares);
+
 /* ---- Calibration ---- */
 
 /* The maximum of sum u(key) * sum over 1-Lipschitz u into [-1, 1], for n ascending keys in [0, 1].

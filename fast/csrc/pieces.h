@@ -17,7 +17,7 @@
 #define STEEP 0x1p500
 enum { JUMP = 0 };
 
-enum { FANOUT = 64, MAX_LEVELS = 8 };
+enum { FANOUT = 24, MAX_LEVELS = 10 };
 
 typedef enum { LEFT, RIGHT } side;
 static inline side opposite(side s) { return s == LEFT ? RIGHT : LEFT; }

@@ -7,10 +7,10 @@
 
 #include "solver.h"
 
-enum { BLOCK = 16, FEWEST_POINTS = 512, ATTEMPTS = 3 };
+enum { BLOCK = 8, FEWEST_POINTS = 512, ATTEMPTS = 3 };
 
 /* How far the guessed multipliers are trusted, in units of one point's typical pull. */
-#define MARGIN 2.5
+#define MARGIN 1.4
 /* A bound larger than this, on scaled values, is too unlikely to be active. */
 #define LARGEST_HELD 2.0
 
@@ -50,7 +50,7 @@ static size_t coarse_fit(const problem *p, double *v, double *pull, arena space)
 }
 
 /* Hold each edge whose multiplier under `v` is clearly signed. Returns how many stay open. */
-static size_t guess_edges(const problem *p, const double *v, double margin, edge_state *edges) {
+static size_t guess_edges(const problem *p, const double *v, double margin, bool again, edge_state *edges) {
     size_t open = 0, last = p->n - 1;
     double multiplier = 0;
     for (size_t start = 0; start < last; start += BLOCK) {
@@ -62,6 +62,7 @@ static size_t guess_edges(const problem *p, const double *v, double margin, edge
             double lower = lower_at(p, i), upper = upper_at(p, i);
             int state = ((multiplier > doubt) & (upper <= LARGEST_HELD)) -
                         ((multiplier < -doubt) & (lower >= -LARGEST_HELD));
+            if (again && edges[i] != state) state = OPEN;
             edges[i] = (edge_state)(lower == upper ? AT_LOWER : state);
             open += edges[i] == OPEN;
         }
@@ -93,7 +94,7 @@ static size_t screen(const problem *shared, bool verify, double *v, arena space)
     size_t work = coarse_fit(p, v, &pull, space);
     double margin = MARGIN * pull;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++, margin *= 2) {
-        if (guess_edges(p, v, margin, edges) > p->n / 4 * 3) break;
+        if (guess_edges(p, v, margin, attempt > 0, edges) > p->n / 4 * 3) break;
         work += dynamic_program(p, edges, v, space) + 2 * p->n;
         if (!verify || guess_holds(p, v, edges)) return work;
     }

@@ -5,24 +5,18 @@ Callers pass float64 arrays of matching lengths; this module sees to layout and 
 
 from __future__ import annotations
 
-from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from omnitron._native import ffi, lib
 from omnitron._validation import Floats
 
+Dense: TypeAlias = NDArray[np.float64] | NDArray[np.float32]
+
 MAX_POINTS: int = lib.OMNI_MAX_POINTS
 _DOUBLES = ffi.typeof("double[]")
-
-
-class Status(IntEnum):
-    OK = lib.OMNI_OK
-    BAD_INPUT = lib.OMNI_BAD_INPUT
-    WEIGHT_RANGE = lib.OMNI_WEIGHT_RANGE
-    INFEASIBLE = lib.OMNI_INFEASIBLE
-    OVERFLOW = lib.OMNI_OVERFLOW
 
 
 def _read(array: Floats | None) -> Any:
@@ -38,6 +32,12 @@ def _write(array: Floats) -> Any:
     return ffi.from_buffer(_DOUBLES, array)
 
 
+def _check_length(n: int) -> int:
+    if n > MAX_POINTS:
+        raise ValueError(f"the input has {n} rows, but the limit is {MAX_POINTS}")
+    return n
+
+
 def _workspace(size: int) -> Any:
     return _write(np.empty(size // 8 + 1))
 
@@ -46,7 +46,7 @@ def solve(
     y: Floats, weights: Floats | None, lower: Floats, upper: Floats, y_min: float, y_max: float
 ) -> tuple[Floats, Any]:
     """The fit and its `omni_outcome`. A bound with no dimensions holds on every edge."""
-    n = len(y)
+    n = _check_length(len(y))
     fit = np.empty(n)
     outcome = lib.omni_solve(
         n,
@@ -62,6 +62,21 @@ def solve(
     return fit, outcome
 
 
+def refusal(outcome: Any) -> ValueError:
+    """The error for a problem that the solver turned down."""
+    if outcome.status == lib.OMNI_WEIGHT_RANGE:
+        return ValueError(
+            "sample_weight totals more than 4e18 times its least positive entry, which is too wide "
+            "a range for an accurate fit: set the negligible weights to zero"
+        )
+    if outcome.status == lib.OMNI_INFEASIBLE:
+        return ValueError(
+            f"lower and upper force the fit out of [y_min, y_max] at position {outcome.position}, "
+            "so no fit exists"
+        )
+    return ValueError("the fit overflows float64: divide y and its bounds by a constant")
+
+
 class Pooled(NamedTuple):
     """Distinct keys in ascending order, each with its sum of weight × value and its weight."""
 
@@ -72,7 +87,7 @@ class Pooled(NamedTuple):
 
 def pool_ties(keys: Floats, values: Floats, weights: Floats | None) -> Pooled:
     """Sort by finite keys and pool equal ones. Rows of weight zero are left out."""
-    n = len(keys)
+    n = _check_length(len(keys))
     arrays = [np.empty(n) for _ in Pooled._fields]
     pools = ffi.new("omni_pools *", [0, *map(_write, arrays)])
     workspace = _workspace(lib.omni_pool_workspace(n))
@@ -84,3 +99,126 @@ def smooth_calibration(keys: Floats, sums: Floats) -> float:
     """The maximum of Σ u(key) · sum over 1-Lipschitz u into [−1, 1], for sorted keys in [0, 1]."""
     n = len(keys)
     return float(lib.omni_smooth_calibration(n, _read(keys), _read(sums), _workspace(16 * n)))
+
+
+class LinkRule(NamedTuple):
+    """The links to fit among: see `omni_link_rule`."""
+
+    min_slope: float
+    max_slope: float
+    y_min: float
+    y_max: float
+    end_penalty: float = 0.0
+    flat_margin: float = 0.0
+    strict: bool = False
+
+
+class LinkFitter:
+    """Fits links to fixed labels, at one index after another, in buffers that it keeps.
+
+    Call `pool_ties` or `pool_bins`, then `fit` any number of times; `link` and `residuals`
+    describe the last fit.
+    """
+
+    def __init__(self, y: Floats, weights: Floats | None, has_min_slope: bool = False) -> None:
+        self._n = n = _check_length(len(y))
+        self._y, self._weights = _read(y), _read(weights)
+        self._arrays = [np.empty(n) for _ in Pooled._fields]
+        self._pools = ffi.new("omni_pools *", [0, *map(_write, self._arrays)])
+        self._pool_of_row = ffi.from_buffer("uint32_t[]", np.empty(n, np.uint32))
+        self._fit = np.empty(n)
+        self._link = ffi.new("omni_link *")
+        self._workspace = _workspace(
+            max(lib.omni_pool_workspace(n), lib.omni_fit_link_workspace(n, has_min_slope))
+        )
+
+    def pool_ties(self, index: Floats) -> Pooled:
+        """Sort by a finite index and pool equal ones. The result lasts until the next pooling."""
+        return self._pool(lib.omni_pool_ties, index)
+
+    def pool_bins(self, index: Floats, bins: int, centre: float, spread: float) -> Pooled:
+        """Like `pool_ties`, but pool the rows in each of `bins` intervals."""
+        return self._pool(lib.omni_pool_bins, index, min(bins, self._n), centre, spread)
+
+    def _pool(self, kernel: Any, index: Floats, *options: float) -> Pooled:
+        rows = self._n, _read(index), self._y, self._weights
+        kernel(*rows, *options, self._pools, self._pool_of_row, self._workspace)
+        return Pooled(*(array[: self._pools.count] for array in self._arrays))
+
+    def fit(self, rule: LinkRule) -> Floats:
+        """The link's value at each pool. The result lasts until the next fit."""
+        rule_pointer = ffi.new("omni_link_rule *", rule)
+        outcome = lib.omni_fit_link(
+            self._pools, rule_pointer, _write(self._fit), self._link, self._workspace
+        )
+        if outcome.status:
+            raise refusal(outcome)
+        return self._fit[: self._pools.count]
+
+    def link(self) -> tuple[Floats, Floats]:
+        """The knots and their values."""
+        size = 8 * self._link.count
+        return (
+            np.frombuffer(ffi.buffer(self._link.knots, size)).copy(),
+            np.frombuffer(ffi.buffer(self._link.values, size)).copy(),
+        )
+
+    def residuals(self) -> Floats:
+        """weight × (fit − y) for each row."""
+        residuals = np.empty(self._n)
+        lib.omni_residuals(
+            self._n, _write(self._fit), self._pool_of_row, self._y, self._weights, _write(residuals)
+        )
+        return residuals
+
+
+def descend(w: Floats, gradient: Floats, step_size: float, radius: float) -> Floats:
+    """The point of the ball that is nearest to w − step_size · gradient."""
+    moved = w.copy()
+    lib.omni_descend(len(w), _write(moved), _read(gradient), step_size, radius)
+    return moved
+
+
+def evaluate_links(starts: NDArray[np.int64], knots: Floats, values: Floats, t: Floats) -> None:
+    """Replace row h of `t`, a contiguous array of the caller's, by the values of link h."""
+    offsets = ffi.from_buffer("int64_t[]", starts)
+    lib.omni_evaluate_links(len(t), offsets, _read(knots), _read(values), t.shape[1], _write(t))
+
+
+def _matrix(X: Dense) -> Any:
+    """A description of an aligned float32 or float64 matrix, which the caller keeps alive."""
+    data = ffi.cast("void *", X.__array_interface__["data"][0])
+    strides = (stride // X.itemsize for stride in X.strides)
+    return ffi.new("omni_matrix *", [data, X.itemsize == 4, *X.shape, *strides])
+
+
+def index(X: Dense, coef: Floats, out: Floats) -> None:
+    """Write `coef @ X.T` to a contiguous `out`, with each entry summed in column order."""
+    lib.omni_index(_matrix(X), len(coef), _read(coef), _write(out))
+
+
+def row_squares(X: Dense) -> Floats:
+    squares = np.empty(len(X))
+    lib.omni_row_squares(_matrix(X), _write(squares))
+    return squares
+
+
+def column_sums(X: Dense, factors: Floats) -> Floats:
+    """`factors @ X`."""
+    sums = np.empty(X.shape[1])
+    lib.omni_column_sums(_matrix(X), _read(factors), _write(sums))
+    return sums
+
+
+def column_ranges(X: Dense, weights: Floats) -> Floats:
+    """The least and greatest entry of each column among rows of positive weight, as (2, d)."""
+    ranges = np.empty((2, X.shape[1]))
+    lib.omni_column_ranges(_matrix(X), _read(weights), _write(ranges[0]), _write(ranges[1]))
+    return ranges
+
+
+def column_squares(X: Dense, weights: Floats, centre: Floats, scale: Floats) -> Floats:
+    """`weights @ ((X − centre) · scale)²`."""
+    squares = np.empty(X.shape[1])
+    lib.omni_column_squares(_matrix(X), *map(_read, (weights, centre, scale)), _write(squares))
+    return squares

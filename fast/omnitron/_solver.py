@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from omnitron import _kernels
-from omnitron._kernels import Status
 from omnitron._validation import Floats, as_finite, as_floats, as_number, one_dimensional, require
 
 
@@ -58,7 +56,7 @@ def bounded_isotonic_regression(
     if outcome.status:
         # C checks the values as it reads them; only a failure pays for finding the position.
         _name_bad_values(targets, weights, least, most, floor, ceiling)
-        raise refusal(outcome)
+        raise _kernels.refusal(outcome)
     return fit
 
 
@@ -72,7 +70,9 @@ def _name_bad_values(
 ) -> None:
     as_finite(y, "y")
     if weights is not None:
-        require(as_finite(weights, "sample_weight") >= 0, weights, "sample_weight", "not be negative")
+        require(
+            as_finite(weights, "sample_weight") >= 0, weights, "sample_weight", "not be negative"
+        )
     for low_name, low, high_name, high in [
         ("lower", lower, "upper", upper),
         ("y_min", np.asarray(y_min), "y_max", np.asarray(y_max)),
@@ -89,18 +89,3 @@ def _name_bad_values(
 
 def _entry(name: str, bounds: Floats, edge: int) -> str:
     return f"{name}[{edge}] = {bounds[edge]}" if bounds.ndim else f"{name} = {bounds}"
-
-
-def refusal(outcome: Any) -> ValueError:
-    """The error for a problem that the solver turned down."""
-    if outcome.status == Status.WEIGHT_RANGE:
-        return ValueError(
-            "sample_weight totals more than 4e18 times its least positive entry, which is too wide "
-            "a range for an accurate fit: set the negligible weights to zero"
-        )
-    if outcome.status == Status.INFEASIBLE:
-        return ValueError(
-            f"lower and upper force the fit out of [y_min, y_max] at position {outcome.position}, "
-            "so no fit exists"
-        )
-    return ValueError("the fit overflows float64: divide y and its bounds by a constant")

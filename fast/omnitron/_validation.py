@@ -118,3 +118,24 @@ def as_count(value: object, name: str, *, at_least: int = 1) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < at_least:
         raise ValueError(f"{name} must be an integer of at least {at_least}, but is {value!r}")
     return int(value)
+
+
+def as_shares(values: ArrayLike | None, length: int, name: str) -> Floats:
+    """Weights as shares of their total, in a new array. None means equal shares."""
+    weights = as_weights(values, length, name)
+    if weights is None:
+        return np.full(length, 1 / length)
+    total = weights.sum()
+    # Shares that already sum to 1, up to rounding, keep their very bits.
+    return weights.copy() if abs(total - 1) < 1e-14 else weights / total
+
+
+def rescaled(weights: Floats | None) -> Floats | None:
+    """The weights times a power of two that makes the largest about 1, which loses no digit."""
+    return None if weights is None else np.ldexp(weights, -math.frexp(weights.max())[1])
+
+
+def row_weight(weights: Floats | None) -> float:
+    """The weight that counts as one row: 1, so that a weight of k is k rows, unless the positive
+    weights average less, as shares that sum to 1 do."""
+    return 1.0 if weights is None else min(1.0, float(weights.sum() / np.count_nonzero(weights)))

@@ -1,0 +1,20 @@
+/* The rest of the step, once the link is fitted. */
+#include "support.h"
+
+void omni_residuals(size_t n, const double *fit, const uint32_t *pool_of_row, const double *y,
+                    const double *weight, double *residual) {
+    series weights = weights_or_ones(weight);
+    for (size_t i = 0; i < n; i++) residual[i] = at(weights, i) * (fit[pool_of_row[i]] - y[i]);
+}
+
+void omni_descend(size_t d, double *w, const double *gradient, double step, double radius) {
+    double largest = 0, squares = 0;
+    for (size_t j = 0; j < d; j++) {
+        w[j] -= step * gradient[j];
+        largest = greater(largest, fabs(w[j]));
+    }
+    if (largest == 0) return;
+    for (size_t j = 0; j < d; j++) squares += (w[j] / largest) * (w[j] / largest);
+    double shrink = lesser(radius / largest / sqrt(squares), 1);
+    for (size_t j = 0; j < d; j++) w[j] *= shrink;
+}

@@ -1,0 +1,182 @@
+"""A table of features, dense or sparse, read where it lies."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from omnitron import _kernels
+from omnitron._threads import map_rows
+from omnitron._validation import Floats, as_finite, as_floats
+
+
+def as_rows(X: Any, name: str = "X", n_columns: int | None = None) -> Rows:
+    """Wrap `X`. Its entries are checked by the first pass that turns up a NaN or an infinity."""
+    rows = SparseRows(X, name) if hasattr(X, "tocsr") else DenseRows(X, name)
+    if n_columns is not None and rows.n_columns != n_columns:
+        raise ValueError(f"{name} has {rows.n_columns} columns, but {n_columns} are needed")
+    return rows
+
+
+class Rows(ABC):
+    """The passes over a table that the learners need."""
+
+    def __init__(self, data: Any, name: str) -> None:
+        if data.ndim != 2:
+            raise ValueError(
+                f"{name} must be two-dimensional, with a row for each example, but has shape "
+                f"{data.shape}"
+            )
+        self.data, self.name = data, name
+        self.n_rows: int = data.shape[0]
+        self.n_columns: int = data.shape[1]
+
+    @abstractmethod
+    def products(self, coef: Floats, part: slice) -> Floats:
+        """`coef @ X[part].T`. Equal rows give the very same float, in any layout."""
+
+    @abstractmethod
+    def index(self, w: Floats) -> Floats:
+        """`X @ w`, with the same floats as `products`."""
+
+    @abstractmethod
+    def column_sums(self, factors: Floats) -> Floats:
+        """`factors @ X`."""
+
+    @abstractmethod
+    def column_ranges(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The least and greatest entry of each column, among the rows of positive weight."""
+
+    @abstractmethod
+    def column_squares(self, weights: Floats, centre: Floats, scale: Floats) -> Floats:
+        """`weights @ ((X − centre) · scale)²`."""
+
+    @abstractmethod
+    def row(self, i: int) -> Floats:
+        """One row, as a dense vector."""
+
+    @abstractmethod
+    def _row_squares(self) -> Floats: ...
+
+    @abstractmethod
+    def _check_entries(self) -> None: ...
+
+    def finite(self, result: Floats) -> Floats:
+        """`result`, unless it shows that some entry is not finite, or too large to compute with."""
+        if not np.isfinite(result).all():
+            self._check_entries()
+            raise ValueError(f"{self.name} holds numbers so large that they overflow: rescale it")
+        return result
+
+    def largest_norm(self, weights: Floats | None = None) -> float:
+        """The greatest Euclidean norm among the rows of positive weight."""
+        squares = self.finite(self._row_squares())
+        largest = squares.max(initial=0, where=True if weights is None else weights > 0)
+        if largest < 1e-290 and np.any(
+            self.column_ranges(np.ones(self.n_rows) if weights is None else weights)
+        ):
+            raise ValueError(f"{self.name} holds numbers so small that they underflow: rescale it")
+        return math.sqrt(largest)
+
+
+class DenseRows(Rows):
+    def __init__(self, X: Any, name: str) -> None:
+        is_float32 = isinstance(X, np.ndarray) and X.dtype == np.float32 and not np.ma.is_masked(X)
+        data = np.asarray(X) if is_float32 else as_floats(X, name)
+        super().__init__(data if data.flags.aligned else data.copy(), name)
+
+    def products(self, coef: Floats, part: slice) -> Floats:
+        rows = self.data[part]
+        products = np.empty((len(coef), len(rows)))
+        _kernels.index(rows, coef, products)
+        return products
+
+    def index(self, w: Floats) -> Floats:
+        index = np.empty(self.n_rows)
+        self._map(lambda part: _kernels.index(self.data[part], w[None], index[part]))
+        return index
+
+    def column_sums(self, factors: Floats) -> Floats:
+        return self._sum(lambda part: _kernels.column_sums(self.data[part], factors[part]))
+
+    def column_ranges(self, weights: Floats) -> tuple[Floats, Floats]:
+        ranges = self._map(lambda part: _kernels.column_ranges(self.data[part], weights[part]))
+        return np.min(ranges, axis=0)[0], np.max(ranges, axis=0)[1]
+
+    def column_squares(self, weights: Floats, centre: Floats, scale: Floats) -> Floats:
+        return self._sum(
+            lambda part: _kernels.column_squares(self.data[part], weights[part], centre, scale)
+        )
+
+    def row(self, i: int) -> Floats:
+        return np.asarray(self.data[i], np.float64)
+
+    def _row_squares(self) -> Floats:
+        return np.concatenate(self._map(lambda part: _kernels.row_squares(self.data[part])))
+
+    def _check_entries(self) -> None:
+        as_finite(self.data, self.name)
+
+    def _map(self, function: Any) -> list[Any]:
+        return map_rows(function, self.n_rows, self.n_columns)
+
+    def _sum(self, function: Any) -> Floats:
+        first, *others = self._map(function)
+        total: Floats = sum(others, first)
+        return total
+
+
+class SparseRows(Rows):
+    """A SciPy sparse matrix, which is never made dense."""
+
+    def __init__(self, X: Any, name: str) -> None:
+        data = X.tocsr()
+        if not data.has_canonical_format:  # sorted columns give the dense order of summation
+            data = data.copy()
+            data.sum_duplicates()
+        super().__init__(self._with_entries(data, as_floats(data.data, name)), name)
+
+    @staticmethod
+    def _with_entries(pattern: Any, entries: Floats) -> Any:
+        return type(pattern)((entries, pattern.indices, pattern.indptr), shape=pattern.shape)
+
+    def products(self, coef: Floats, part: slice) -> Floats:
+        return np.ascontiguousarray((self.data[part] @ coef.T).T)
+
+    def index(self, w: Floats) -> Floats:
+        return np.asarray(self.data @ w)
+
+    def column_sums(self, factors: Floats) -> Floats:
+        return np.asarray(factors @ self.data)
+
+    def column_ranges(self, weights: Floats) -> tuple[Floats, Floats]:
+        kept = (self.data if weights.all() else self.data[weights > 0]).tocsc()
+        return kept.min(axis=0).toarray().ravel(), kept.max(axis=0).toarray().ravel()
+
+    def column_squares(self, weights: Floats, centre: Floats, scale: Floats) -> Floats:
+        columns = self.data.indices
+        stored = np.square((self.data.data - centre[columns]) * scale[columns])
+        # Summed as the columns are, so that a full column leaves exactly no weight for zeros.
+        on_zeros = np.cumsum(weights)[-1] - weights @ self._with_entries(
+            self.data, np.ones(len(columns))
+        )
+        return np.asarray(
+            weights @ self._with_entries(self.data, stored) + on_zeros * np.square(centre * scale)
+        )
+
+    def row(self, i: int) -> Floats:
+        return np.asarray(self.data[i : i + 1].toarray()[0])
+
+    def _row_squares(self) -> Floats:
+        return np.asarray(self.data.multiply(self.data) @ np.ones(self.n_columns))
+
+    def _check_entries(self) -> None:
+        entries = self.data.tocoo()
+        for k in np.flatnonzero(~np.isfinite(entries.data))[:1]:
+            raise ValueError(
+                f"{self.name}[{entries.row[k]}, {entries.col[k]}] = {entries.data[k]}, but "
+                f"{self.name} must be finite, with no NaN"
+            )
