@@ -1,5 +1,45 @@
 """Omniprediction: train one predictor, then act on it under losses chosen later."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from omnitron import links, losses
+from omnitron._isotron import isotron, stochastic_omnitron
+from omnitron._model import MultiIndexModel
+from omnitron._omnigap import Omnigap, omnigap
 from omnitron._solver import bounded_isotonic_regression
 
-__all__ = ["bounded_isotonic_regression"]
+if TYPE_CHECKING:
+    from omnitron import metrics, multicalibration, plots
+    from omnitron._estimators.multicalibrated_classifier import MulticalibratedClassifier
+
+__version__ = "0.1.0"
+__all__ = [
+    "MultiIndexModel",
+    "MulticalibratedClassifier",
+    "Omnigap",
+    "bounded_isotonic_regression",
+    "isotron",
+    "links",
+    "losses",
+    "omnigap",
+    "stochastic_omnitron",
+]
+
+# These load on first use, because SciPy and scikit-learn take seconds to import.
+_SUBPACKAGES = ["metrics", "multicalibration", "plots"]
+_ESTIMATORS = {
+    "MulticalibratedClassifier": "multicalibrated_classifier",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBPACKAGES:
+        return import_module(f"omnitron.{name}")
+    if name in _ESTIMATORS:
+        return getattr(import_module(f"omnitron._estimators.{_ESTIMATORS[name]}"), name)
+    raise AttributeError(f"module 'omnitron' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_SUBPACKAGES, *_ESTIMATORS})
