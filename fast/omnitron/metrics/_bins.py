@@ -9,7 +9,7 @@ import numpy as np
 from omnitron._groups import Block, Indices, renumber
 from omnitron._kernels import pool_ties
 from omnitron._validation import Floats, as_count
-from omnitron.metrics._sample import Sample
+from omnitron.metrics._sample import ScoredRows
 
 Strategy: TypeAlias = Literal["uniform", "quantile"]
 
@@ -24,7 +24,7 @@ class Bins(NamedTuple):
     upper: Floats
 
 
-def bin_predictions(sample: Sample, n_bins: int | None, strategy: Strategy) -> Bins:
+def bin_predictions(sample: ScoredRows, n_bins: int | None, strategy: Strategy) -> Bins:
     """Bins of equal width or of about equal weight. With None, each distinct value is a bin."""
     if strategy not in ("uniform", "quantile"):
         raise ValueError(f"strategy must be 'uniform' or 'quantile', but is {strategy!r}")
@@ -44,7 +44,7 @@ def bin_predictions(sample: Sample, n_bins: int | None, strategy: Strategy) -> B
 def sums(ids: Indices, values: Floats, length: int) -> Floats:
     """The sum of the values with each id in range(length)."""
     if length == 1:
-        return values.sum(keepdims=True)
+        return np.array([values.sum()])
     return np.bincount(ids, values, length).astype(np.float64, copy=False)
 
 
@@ -66,7 +66,7 @@ def _uniform(p: Floats, n_bins: int) -> Bins:
     return Bins(np.minimum(ids, n_bins - 1, out=ids), edges[:-1], edges[1:])
 
 
-def _quantile(sample: Sample, n_bins: int) -> Bins:
+def _quantile(sample: ScoredRows, n_bins: int) -> Bins:
     """Equal predictions stay together, in the bin that holds the middle of their weight."""
     levels, _, weights = pool_ties(sample.p, sample.y, sample.weights)
     shares = weights / weights.sum()

@@ -19,7 +19,7 @@ from scipy.sparse import csc_array
 from omnitron._groups import DEFAULT_DEPTH, Block, read_groups, split_columns
 from omnitron._validation import Floats, as_finite, as_floats
 from omnitron.metrics._bins import Bins, Strategy, bin_predictions, binned_absolute_sums, sums
-from omnitron.metrics._sample import Sample, read_sample
+from omnitron.metrics._sample import ScoredRows, read_sample
 
 TIE = 1e-12  # errors this close differ by rounding, which must not choose the worst test
 
@@ -156,7 +156,7 @@ def multicalibration_error(
     return reduce(_worse, map(worst_in, read.blocks()))
 
 
-def _residuals(sample: Sample) -> Floats:
+def _residuals(sample: ScoredRows) -> Floats:
     residuals = sample.p - sample.y
     residuals *= sample.shares()
     return residuals

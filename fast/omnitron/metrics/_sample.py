@@ -14,7 +14,7 @@ WeightKind: TypeAlias = Literal["auto", "counts", "importance"]
 MAX_COUNT = 1e12  # the log-probabilities of more observations than this lose their digits
 
 
-class Sample(NamedTuple):
+class ScoredRows(NamedTuple):
     y: Floats
     p: Floats
     weights: Floats | None
@@ -46,7 +46,7 @@ class Observations(NamedTuple):
         return self.weights if self.are_counts else np.sign(self.weights)
 
 
-def read_sample(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None) -> Sample:
+def read_sample(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None) -> ScoredRows:
     """Validate an audit's arguments, and catch the usual slips."""
     try:
         labels = as_probabilities(y, "y")
@@ -61,10 +61,10 @@ def read_sample(y: ArrayLike, p: ArrayLike, sample_weight: ArrayLike | None) -> 
             "y holds fractions and p only zeros and ones, so they seem to be swapped: "
             "the order is (y, p), labels first"
         )
-    return Sample(labels, predictions, as_weights(sample_weight, len(labels)))
+    return ScoredRows(labels, predictions, as_weights(sample_weight, len(labels)))
 
 
-def as_observations(sample: Sample, weight_kind: WeightKind) -> Observations:
+def as_observations(sample: ScoredRows, weight_kind: WeightKind) -> Observations:
     """Decide how much evidence each row is. "auto" reads whole numbers as counts."""
     if weight_kind not in ("auto", "counts", "importance"):
         raise ValueError(

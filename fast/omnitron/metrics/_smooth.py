@@ -16,7 +16,7 @@ from omnitron._validation import Floats, as_count, as_number, require
 from omnitron.metrics._bins import sums
 from omnitron.metrics._sample import (
     Observations,
-    Sample,
+    ScoredRows,
     WeightKind,
     as_observations,
     read_sample,
@@ -117,7 +117,7 @@ def calibration_test(
     return CalibrationTest(_smooth_error(sample), pvalue, pvalue <= rate)
 
 
-def _smooth_error(sample: Sample) -> float:
+def _smooth_error(sample: ScoredRows) -> float:
     shares = None if sample.weights is None else sample.shares()
     pooled = pool_ties(sample.p, sample.y - sample.p, shares)
     error = smooth_calibration(pooled.keys, pooled.sums)
