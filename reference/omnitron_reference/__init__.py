@@ -11,5 +11,6 @@ Calibration
     calibration        the measures
     multicalibration   the learners
 Testing other implementations
-    conformance
+    conformance        a suite to run on a Python function
+    vectors            frozen inputs and exact answers, in JSON
 """

@@ -155,11 +155,10 @@ class Continued(Link):
 
     def inverse(self, v: ArrayLike) -> Array:
         v, (low, high) = _floats(v), self.link([-self.bound, self.bound])
-        return np.select(
-            [v < low, v > high],
-            [-self.bound + (v - low) / self.slope, self.bound + (v - high) / self.slope],
-            np.clip(self.link.inverse(v), -self.bound, self.bound),
-        )
+        below = -self.bound + (v - low) / self.slope
+        above = self.bound + (v - high) / self.slope
+        inside = np.clip(self.link.inverse(v), -self.bound, self.bound)
+        return _floats(np.select([v < low, v > high], [below, above], inside))
 
     def matching_loss(self, t: ArrayLike, y: ArrayLike) -> Array:
         inside = np.clip(_floats(t), -self.bound, self.bound)

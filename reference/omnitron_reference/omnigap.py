@@ -60,7 +60,7 @@ def omnigap(
     """
     from omnitron_reference._convex import CLARABEL, SIMPLEX, cp, optimum
 
-    reach = _read_reach(population, lipschitz, radius, reach)
+    reach = float(exact_reach(population, lipschitz, radius, reach))
     heads, shares = _read_heads(population, p, head_weights)
     levels, by_level, by_feature = _correlations(population, heads, shares)
 
@@ -86,19 +86,44 @@ def exact_omnigap(
     reach: float | None = None,
     head_weights: ArrayLike | None = None,
 ) -> Fraction:
-    """The value of the programs in `omnigap`, in rational arithmetic but for one `square_root`.
+    """OG(p) in rational arithmetic, exact but for the `square_root` in each Euclidean norm."""
+    most = exact_reach(population, lipschitz, radius, reach)
+    calibration, square = exact_parts(population, p, lipschitz, most, head_weights)
+    return calibration + Fraction(radius) * square_root(square)
+
+
+def exact_parts(
+    population: Population,
+    p: ArrayLike,
+    lipschitz: float,
+    reach: Fraction,
+    head_weights: ArrayLike | None = None,
+) -> tuple[Fraction, Fraction]:
+    """The value of the linear program in `omnigap`, and |E[(p − y) x]|².
 
     The feasible f form a simplex. At each vertex f starts at −M, rises with slope 1/β, and spends
     all its slack, 2M − 1/β, on one jump: before, between or after the levels.
     """
-    most = Fraction(_read_reach(population, lipschitz, radius, reach))
-    slope = Fraction(0) if lipschitz == inf else 1 / Fraction(lipschitz)
     heads, shares = map(fractions, _read_heads(population, p, head_weights))
     levels, by_level, by_feature = _correlations(population.in_fractions(), heads, shares)
+    slope = _reciprocal(lipschitz)
+    without_jump = (by_level * (slope * levels - reach)).sum()
+    best_jump = (2 * reach - slope) * max(0, *np.cumsum(by_level[::-1]))
+    return without_jump + best_jump, Fraction((by_feature**2).sum())
 
-    without_jump: Fraction = by_level @ (slope * levels - most)
-    best_jump: Fraction = (2 * most - slope) * max(0, *np.cumsum(by_level[::-1]))
-    return without_jump + best_jump + Fraction(radius) * square_root((by_feature**2).sum())
+
+def exact_reach(
+    population: Population, lipschitz: float, radius: float, reach: float | None = None
+) -> Fraction:
+    """M: the given reach, or by default LR + 1/β, which takes in every continued link."""
+    if not (lipschitz > 0 and 0 <= radius < inf):
+        raise ValueError("lipschitz must be positive, and radius finite and not negative")
+    if reach is None:
+        squared_norms = (fractions(population.x[population.weights > 0]) ** 2).sum(axis=1)
+        return square_root(max(squared_norms.tolist())) * Fraction(radius) + _reciprocal(lipschitz)
+    if not 1 / lipschitz <= 2 * reach < inf:
+        raise ValueError("reach must be finite, and at least 1 / (2 · lipschitz) for a link to fit")
+    return Fraction(reach)
 
 
 def square_root(square: Fraction) -> Fraction:
@@ -129,13 +154,5 @@ def _read_heads(
     return heads, shares
 
 
-def _read_reach(
-    population: Population, lipschitz: float, radius: float, reach: float | None
-) -> float:
-    if not (lipschitz > 0 and 0 <= radius < inf):
-        raise ValueError("lipschitz must be positive, and radius finite and not negative")
-    if reach is None:
-        return population.largest_norm * radius + 1 / lipschitz
-    if not 1 / lipschitz <= 2 * reach < inf:
-        raise ValueError("reach must be finite, and at least 1 / (2 · lipschitz) for a link to fit")
-    return reach
+def _reciprocal(lipschitz: float) -> Fraction:
+    return Fraction(0) if lipschitz == inf else 1 / Fraction(lipschitz)

@@ -1,6 +1,7 @@
 """Distributions with finite support, on which every expectation is a finite sum."""
 
 from fractions import Fraction
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class Population:
     @property
     def largest_norm(self) -> float:
         """L: the largest |x| among rows of positive mass."""
-        return float(np.linalg.norm(self.x[self.weights > 0], axis=1).max())
+        return max(hypot(*row) for row in self.x[self.weights > 0])
 
     def mean(self, values: ArrayLike) -> Any:
         """E[values], for one value or one vector to a row. Rows of no mass count for nothing."""
