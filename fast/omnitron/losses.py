@@ -172,7 +172,8 @@ class Pinball(_AnyLabelLoss):
         order = np.argsort(labels)
         below = np.cumsum(probabilities[:, order], axis=1)
         reached = (below >= self.q * below[:, -1:]) & (below > 0)
-        return labels[order[np.argmax(reached, axis=1)]]
+        quantiles: Floats = labels[order[np.argmax(reached, axis=1)]]
+        return quantiles
 
 
 @dataclass(frozen=True)
@@ -180,8 +181,7 @@ class Absolute(_AnyLabelLoss):
     """`|y - action|`. The best action is the median."""
 
     def _value(self, y: Floats, action: Actions) -> Floats:
-        distance: Floats = np.abs(y - action)
-        return distance
+        return np.abs(y - action)
 
     def _best_action(self, p: Floats) -> Actions:
         return Pinball(0.5)._best_action(p)
