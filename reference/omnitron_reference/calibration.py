@@ -34,9 +34,10 @@ def uniform_bins(p: ArrayLike, n_bins: int) -> Array:
 
 
 def quantile_bins(population: Population, p: ArrayLike, n_bins: int) -> Array:
-    """The uniform bin of the mass strictly below each p. Equal predictions share a bin."""
+    """The uniform bin of P(p' < p) + P(p' = p)/2, the middle of each prediction's mass."""
     p, rational = np.asarray(p), population.in_fractions()
-    return uniform_bins([float(rational.mean(p < level)) for level in p], n_bins)
+    middles = [(rational.mean(p < level) + rational.mean(p <= level)) / 2 for level in p]
+    return uniform_bins(middles, n_bins)
 
 
 def smooth_calibration_error(population: Population, p: ArrayLike) -> float:

@@ -42,6 +42,11 @@ def test_quantile_bins_keep_ties_together():
     assert calibration.quantile_bins(population, [0.2, 0.2, 0.1, 0.9], 2).tolist() == [0, 0, 0, 1]
 
 
+def test_quantile_bins_go_by_the_middle_of_the_mass():
+    population = Population(None, [0, 0], [5, 95])
+    assert calibration.quantile_bins(population, [0.1, 0.9], 10).tolist() == [0, 5]
+
+
 def test_smooth_calibration_error_of_two_near_predictions():
     """The residuals are ±0.55 and u can differ by only 0.1 between them."""
     error = calibration.smooth_calibration_error(Population(None, [1, 0]), [0.45, 0.55])

@@ -9,9 +9,16 @@ import numpy as np
 import pytest
 
 from omnitron_reference import exact
-from omnitron_reference.conformance import ConformanceError, check_omnigap, check_solver, peers
+from omnitron_reference.conformance import (
+    ConformanceError,
+    check_omnigap,
+    check_solver,
+    omnigap_cases,
+    peers,
+)
 from omnitron_reference.conformance.__main__ import main
 from omnitron_reference.conformance.contract import Terms
+from omnitron_reference.conformance.omnigap_contract import OMNIGAP
 from omnitron_reference.conformance.runner import check_case, select_cases
 from omnitron_reference.conformance.solver_cases import long_families
 from omnitron_reference.conformance.solver_contract import SOLVER
@@ -182,6 +189,12 @@ def test_omnigap_by_cvxpy_passes_at_its_own_tolerance():
 def test_planted_fault_in_an_omnigap_fails(faulty):
     with pytest.raises(ConformanceError, match="is inaccurate"):
         check_omnigap(faulty, **QUICK)
+
+
+@pytest.mark.parametrize(("outcome", "passes"), [(ValueError(), True), (0.0, False)])
+def test_omnigap_may_refuse_rows_whose_squares_underflow_but_not_be_wrong(outcome, passes):
+    case = omnigap_cases.TRAPS["the square of a norm underflows"]
+    assert (OMNIGAP.judge(case, outcome, Terms()).fault is None) == passes
 
 
 @pytest.mark.parametrize(

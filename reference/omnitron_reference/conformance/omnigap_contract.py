@@ -37,6 +37,12 @@ def exact_answer(case: Case) -> tuple[Fraction, Fraction]:
     return value, exact_reach(population, **links) + largest_index
 
 
+def may_refuse(case: Case) -> bool:
+    """Whether the ball is a point, or the squares of X are at the ends of the range of floats."""
+    largest = np.max(np.abs(case["X"]))
+    return bool(case["radius"] == 0 or largest > 1e150 or 0 < largest < 1e-150)
+
+
 def judge(case: Case, outcome: Any, terms: Terms) -> Verdict:
     """Compare what an omnigap function returned or raised with the exact answer."""
     try:
@@ -44,7 +50,7 @@ def judge(case: Case, outcome: Any, terms: Terms) -> Verdict:
     except ValueError as reason:
         return judge_refusal(outcome, reason)
     outcome = getattr(outcome, "value", outcome)
-    if verdict := judge_form(outcome, float(value), may_refuse=case["radius"] == 0):
+    if verdict := judge_form(outcome, float(value), may_refuse(case)):
         return verdict
     error = share_of_scale(abs(Fraction(float(outcome)) - value), scale)
     fault = "is inaccurate" if error > terms.tolerance else None

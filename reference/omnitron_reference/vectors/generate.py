@@ -55,6 +55,7 @@ def _omnigap() -> Iterator[Vector]:
             calibration, square = exact_parts(
                 population, case["p"], lipschitz, reach, case.get("head_weights")
             )
+            vector["flags"] += ["may-refuse"] * omnigap_contract.may_refuse(case)
             vector["expected"] = float(omnigap_contract.exact_answer(case)[0])
             vector["exact"] = {
                 "reach": str(reach),
