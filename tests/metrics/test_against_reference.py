@@ -70,9 +70,7 @@ def test_calibration_error_in_uniform_bins(case, n_bins):
 @given(cases(weight=st.integers(0, 1000)), bin_counts)
 def test_calibration_error_in_quantile_bins(case, n_bins):
     """With whole weights a level is on an edge or far from it, so rounding decides nothing."""
-    population, p = case
-    middles = (np.sign(p[:, None] - p) + 1) @ population.weights / (2 * population.weights.sum())
-    expected = reference.binned_calibration_error(*case, reference.uniform_bins(middles, n_bins))
+    expected = reference.binned_calibration_error(*case, reference.quantile_bins(*case, n_bins))
     actual = fast(metrics.calibration_error, *case, n_bins, "quantile")
     assert actual == pytest.approx(expected, abs=ROUNDING)
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
-from omnitron import MultiIndexModel, isotron
+from omnitron import MultiIndexModel, OmnitronClassifier, isotron
 from omnitron.links import PiecewiseLinear
 from omnitron.plots import LinkDisplay
 
@@ -31,6 +31,13 @@ def test_a_head_of_no_weight_is_not_drawn():
     model = MultiIndexModel(np.eye(2), links, [1, 0], lipschitz=1, index_bound=1)
     (curve,) = LinkDisplay(model).plot().ax_.lines
     assert curve.get_xydata().tolist() == [[-1, 0.25], [0, 0.25], [1, 0.25]]
+
+
+def test_a_classifiers_predictions_lie_on_its_curve():
+    estimator = OmnitronClassifier().fit(X, Y)
+    (curve,) = LinkDisplay.from_estimator(estimator).ax_.lines
+    drawn = np.interp(X @ estimator.model_.coef[0], *curve.get_data())
+    assert drawn == pytest.approx(estimator.predict_proba(X)[:, 1])
 
 
 def test_an_estimator_without_links_is_refused():
