@@ -1,0 +1,1 @@
+"""The theorems as executable checks, and the experiments that the docs report."""
