@@ -33,8 +33,8 @@ def best_row(losses: Floats, probabilities: Floats) -> NDArray[np.intp]:
     return best
 
 
-def best_line(losses: Floats, p: Floats) -> NDArray[np.intp]:
-    """`best_row` for labels 0 and 1, in time log(actions) for each `p`.
+def _best_line(losses: Floats, p: Floats) -> NDArray[np.intp]:
+    """A best row of `losses` for labels 0 and 1, in time log(actions) for each `p`.
 
     An action's expected loss is a line in `p`, so the answer is read off the lines' lower envelope.
     """
@@ -53,10 +53,7 @@ def best_line(losses: Floats, p: Floats) -> NDArray[np.intp]:
         if start <= 1:
             envelope.append(line)
             starts.append(start)
-    # At a crossing the action listed first wins.
-    crossings = np.where(np.diff(envelope) < 0, starts[1:], np.nextafter(starts[1:], 2))
-    crossings = np.maximum.accumulate(crossings)
-    return np.array(envelope)[np.searchsorted(crossings, p, side="right")]
+    return np.array(envelope)[np.searchsorted(starts[1:], p)]
 
 
 @dataclass(frozen=True)
@@ -72,9 +69,11 @@ class Search:
         return self._refined(labels, probabilities.T, nearest)
 
     def for_probabilities(self, p: Floats) -> NDArray[Any]:
-        nearest = best_line(self._losses(BINARY, self.actions).T, p)
         chances = np.stack([1 - p, p])
-        if not self.refine or len(p) <= _KNOTS:
+        if not self.refine:
+            return self.for_distributions(BINARY, chances.T)
+        nearest = _best_line(self._losses(BINARY, self.actions).T, p)
+        if len(p) <= _KNOTS:
             return self._refined(BINARY, chances, nearest)
         # Interpolate between the answers at a few p, and search only where that proves wrong.
         answers = self.for_probabilities(np.linspace(0, 1, _KNOTS))

@@ -12,7 +12,7 @@
 | `Custom(function, bounds= or actions=)` | real | found by search |
 
 A classifier's labels 0 and 1 stand for `classes_[0]` and `classes_[1]`. Among equally good actions
-the smallest is chosen, or the first listed.
+the built-in losses choose the smallest, and a finite set its first.
 """
 
 from __future__ import annotations
@@ -300,7 +300,8 @@ class ActionTable(Loss):
         return _mix(p, if_zero[action], if_one[action])
 
     def _best_action(self, p: Floats) -> Actions:
-        return self.actions[_action_search.best_line(self._columns(_action_search.BINARY), p), ...]
+        table = np.column_stack([1 - p.ravel(), p.ravel()])
+        return self._best_action_under(_action_search.BINARY, table).reshape(p.shape)
 
     def _best_action_under(self, labels: Floats, probabilities: Floats) -> Actions:
         return self.actions[_action_search.best_row(self._columns(labels), probabilities)]

@@ -29,8 +29,8 @@ def deal(
     are_counts = np.all(weights == np.round(weights)) and weights.sum() < 2**53
     copies = np.bincount(pair_of, weights if are_counts else None).astype(np.int64)
     # Single precision hides the rounding that the order of summation leaves.
-    mass = np.bincount(pair_of, weights)
-    mass = (mass / mass.max()).astype(np.float32).astype(np.float64)
+    each = np.bincount(pair_of, weights) / copies
+    mass = (each / each.max()).astype(np.float32) * copies.astype(np.float64)
     copies[~_are_independent(sites[rows], copies)] = 1
 
     random = np.random.default_rng(seed)
