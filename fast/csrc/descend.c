@@ -7,6 +7,17 @@ void omni_residuals(size_t n, const double *fit, const uint32_t *pool_of_row, co
     for (size_t i = 0; i < n; i++) residual[i] = at(weights, i) * (fit[pool_of_row[i]] - y[i]);
 }
 
+omni_moments omni_residual_moments(const omni_pools *pools, const double *fit) {
+    omni_moments moments = {0, 0};
+    double middle = pools->keys[pools->count / 2]; /* an offset in the keys would cancel badly */
+    for (size_t i = 0; i < pools->count; i++) {
+        double residual = pools->weights[i] * fit[i] - pools->sums[i];
+        moments.with_key += residual * (pools->keys[i] - middle);
+        moments.with_fit += residual * fit[i];
+    }
+    return moments;
+}
+
 void omni_descend(size_t d, double *w, const double *gradient, double step, double radius) {
     double largest = 0, squares = 0;
     for (size_t j = 0; j < d; j++) {

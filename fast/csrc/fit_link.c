@@ -1,5 +1,6 @@
 /* From pooled rows to a link: bounds from the gaps between keys, the fit, then its knots. */
 #include <float.h>
+#include <string.h>
 
 #include "solver.h"
 
@@ -27,6 +28,19 @@ static void penalise_ends(const omni_pools *pools, double penalty, double *targe
             targets[i] += sign * lesser(left / pools->weights[i], 1);
             left -= pools->weights[i];
         }
+    }
+}
+
+void omni_guide_shifts(size_t n, const double *guide, const uint32_t *pool_of_row, size_t pools,
+                       double cap, double *shifts) {
+    memset(shifts, 0, pools * sizeof *shifts);
+    for (size_t row = 0; row < n; row++) shifts[pool_of_row[row]] += guide[row];
+    double running = 0, before = 0;
+    for (size_t i = 0; i < pools; i++) {
+        running += shifts[i];
+        double penalty = i + 1 < pools ? clip(running, 0, cap) : 0;
+        shifts[i] = penalty - before;
+        before = penalty;
     }
 }
 
@@ -60,19 +74,21 @@ static size_t find_knots(const problem *p, const double *keys, const double *fit
     return count;
 }
 
-omni_outcome omni_fit_link(const omni_pools *pools, const omni_link_rule *rule, double *fit,
-                           omni_link *link, void *workspace) {
+omni_outcome omni_fit_link(const omni_pools *pools, const double *shifts, const omni_link_rule *rule,
+                           double *fit, omni_link *link, void *workspace) {
     arena space = {workspace};
     size_t n = pools->count;
     double *targets = TAKE(space, n, double);
-    for (size_t i = 0; i < n; i++) targets[i] = pools->sums[i] / pools->weights[i];
+    for (size_t i = 0; i < n; i++)
+        targets[i] = (pools->sums[i] + (shifts ? shifts[i] : 0)) / pools->weights[i];
     penalise_ends(pools, rule->end_penalty, targets);
 
     problem p = {.n = n, .y = targets, .weight = {pools->weights, 1}};
+    p.check_weights = rule->strict;
     p.lower = rises(pools, &rule->min_slope, &space);
     p.upper = rises(pools, &rule->max_slope, &space);
     p.y_min = rule->y_min, p.y_max = rule->y_max;
-    omni_outcome outcome = solve(p, rule->strict, fit, space);
+    omni_outcome outcome = solve(p, fit, space);
     if (outcome.status != OMNI_OK) return outcome;
 
     double *knots = TAKE(space, n, double), *values = TAKE(space, n, double);

@@ -55,8 +55,9 @@ size_t omni_pool_workspace(size_t n);
 void omni_pool_ties(size_t n, const double *key, const double *value, const double *weight,
                     omni_pools *pools, uint32_t *pool_of_row, void *workspace);
 
-/* The same for rows that share one of `bins` <= n intervals, about equally filled if the keys are
- * bell-shaped round `centre` with the given positive `spread`. A pool's key is its mean. O(n). */
+/* The same for rows that share one of `bins` intervals, about equally filled if the keys are
+ * bell-shaped round `centre` with the given positive `spread`. A pool's key is its mean. The
+ * workspace is sized for `bins` in place of n. O(n + bins). */
 void omni_pool_bins(size_t n, const double *key, const double *value, const double *weight,
                     size_t bins, double centre, double spread, omni_pools *pools,
                     uint32_t *pool_of_row, void *workspace);
@@ -88,13 +89,25 @@ typedef struct {
     const double *knots, *values;
 } omni_link;
 
+/* Prepare `shifts`, one for each pool, that add sum K[i] (v[i+1] - v[i]) to half a link's cost.
+ * K[i] is the sum of `guide` over the rows of pools 0 to i, clipped to [0, cap]. */
+void omni_guide_shifts(size_t n, const double *guide, const uint32_t *pool_of_row, size_t pools,
+                       double cap, double *shifts);
+
 size_t omni_fit_link_workspace(size_t pools, bool has_min_slope);
 
-/* Fit a link to at least one pool's mean, by bounded isotonic regression. `fit` gets its value at
- * each pool. `link` gets the two ends and the keys where the slope changes, and points into the
- * workspace. O(n log n). */
-omni_outcome omni_fit_link(const omni_pools *pools, const omni_link_rule *rule, double *fit,
-                           omni_link *link, void *workspace);
+/* Fit a link to at least one pool's mean, by bounded isotonic regression. `shifts`, unless NULL,
+ * are first added to the sums. `fit` gets the value at each pool. `link` gets the two ends and the
+ * keys where the slope changes, and points into the workspace. O(n log n). */
+omni_outcome omni_fit_link(const omni_pools *pools, const double *shifts, const omni_link_rule *rule,
+                           double *fit, omni_link *link, void *workspace);
+
+typedef struct {
+    double with_key, with_fit;
+} omni_moments;
+
+/* The sums of residual * key and residual * fit over the pools, if the residuals sum to zero. */
+omni_moments omni_residual_moments(const omni_pools *pools, const double *fit);
 
 /* residual[i] = weight[i] * (fit[pool_of_row[i]] - y[i]) for n rows. A NULL `weight` is all ones. */
 void omni_residuals(size_t n, const double *fit, const uint32_t *pool_of_row, const double *y,
@@ -116,8 +129,8 @@ void omni_evaluate_links(size_t heads, const int64_t *starts, const double *knot
 
 /* ---- Summaries of a matrix ---- */
 
-/* squares[i] = the squared norm of row i. */
-void omni_row_squares(const omni_matrix *x, double *squares);
+/* squares[i] = the squared norm of scale * row i. */
+void omni_row_squares(const omni_matrix *x, double scale, double *squares);
 
 /* Each column's least and greatest entry, among rows of positive weight. NaN is passed over. */
 void omni_column_ranges(const omni_matrix *x, const double *weight, double *least, double *most);

@@ -23,7 +23,7 @@ SPECIALISED double entry(layout x, size_t i, size_t j) {
 #define BY_LAYOUT(pass, x, ...) \
     ((x)->is_float ? BY_STRIDES(pass, x, true, __VA_ARGS__) : BY_STRIDES(pass, x, false, __VA_ARGS__))
 
-/* ---- One result for each row: its product with `w`, or with itself if `w` is NULL ---- */
+/* ---- One result for each row: its product with `w`, or its squared norm times w[0]^2 ---- */
 
 SPECIALISED void sum_tile(layout x, size_t start, size_t count, const double *w, bool squares,
                           double *restrict sums) {
@@ -31,7 +31,7 @@ SPECIALISED void sum_tile(layout x, size_t start, size_t count, const double *w,
     for (size_t j = 0; j < x.columns; j++)
         for (size_t k = 0; k < count; k++) {
             double value = entry(x, start + k, j);
-            sums[k] += value * (squares ? value : w[j]);
+            sums[k] += squares ? (value * w[0]) * (value * w[0]) : value * w[j];
         }
 }
 
@@ -51,8 +51,8 @@ WITH_AVX2 void omni_index(const omni_matrix *x, size_t heads, const double *coef
         BY_LAYOUT(sum_rows, x, coef + h * x->columns, false, index + h * x->rows);
 }
 
-WITH_AVX2 void omni_row_squares(const omni_matrix *x, double *squares) {
-    BY_LAYOUT(sum_rows, x, NULL, true, squares);
+WITH_AVX2 void omni_row_squares(const omni_matrix *x, double scale, double *squares) {
+    BY_LAYOUT(sum_rows, x, &scale, true, squares);
 }
 
 /* ---- One result for each column ---- */

@@ -42,7 +42,9 @@ static size_t coarse_fit(const problem *p, double *v, double *pull, arena space)
         weights[k] = weight, lower[k] = least, upper[k] = most;
         squares += block_squares;
     }
-    problem coarse = {blocks, means, {weights, 1}, {lower, 1}, {upper, 1}, -INFINITY, INFINITY, 1, 1};
+    problem coarse = {.n = blocks, .y = means, .weight = {weights, 1}, .lower = {lower, 1},
+                      .upper = {upper, 1}, .y_min = -INFINITY, .y_max = INFINITY,
+                      .value_scale = 1, .weight_scale = 1};
     size_t work = screen(&coarse, false, fit, space);
     for (size_t i = 0; i < p->n; i++) v[i] = fit[i / BLOCK];
     *pull = sqrt(squares / (double)p->n);

@@ -69,7 +69,7 @@ WITH_AVX2 static bool unscale(const problem *p, double *v) {
     return unit < DBL_MAX / FAR || is_finite(range_of((series){v, 1}, p->n));
 }
 
-omni_outcome solve(problem p, bool strict, double *v, arena space) {
+omni_outcome solve(problem p, double *v, arena space) {
     range y = range_of((series){p.y, 1}, p.n), weight = range_of(p.weight, p.n);
     range lower = range_of(p.lower, p.n - 1), upper = range_of(p.upper, p.n - 1);
     if (!is_finite(y) || !is_finite(weight) || weight.min < 0 || bounds_cross(&p, lower, upper))
@@ -86,9 +86,9 @@ omni_outcome solve(problem p, bool strict, double *v, arena space) {
     if ((rises || falls) && weight.min * POOLING_WEIGHT_RANGE > weight.max)
         return (omni_outcome){.work = pool_violators(&p, rises ? 1 : -1, v, space)};
 
-    if (strict && weights_span_too_much(&p, weight))
+    if (p.check_weights && weights_span_too_much(&p, weight))
         return (omni_outcome){.status = OMNI_WEIGHT_RANGE};
-    if (strict && forced_step > 0 && is_boxed(&p)) {
+    if (p.check_box && forced_step > 0 && is_boxed(&p)) {
         size_t position = first_unreachable(&p);
         if (position < p.n) return (omni_outcome){.status = OMNI_INFEASIBLE, .position = position};
     }
@@ -107,5 +107,6 @@ omni_outcome omni_solve(size_t n, const double *y, const double *weight, const d
     problem p = {.n = n, .y = y, .weight = weights_or_ones(weight), .y_min = y_min, .y_max = y_max};
     p.lower = array_or(lower, &all_lower);
     p.upper = array_or(upper, &all_upper);
-    return solve(p, true, v, (arena){workspace});
+    p.check_weights = p.check_box = true;
+    return solve(p, v, (arena){workspace});
 }

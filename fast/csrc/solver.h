@@ -4,12 +4,15 @@
 
 #include "support.h"
 
-/* A valid, feasible problem with at least one point. */
+/* A problem with at least one point. */
 typedef struct {
     size_t n;
     const double *y;
     series weight, lower, upper;
     double y_min, y_max;
+    /* Unchecked, too wide a range of weights leaves the fit inexact at the negligible ones, and
+     * contradictory bounds leave it infeasible by as much as they contradict. */
+    bool check_weights, check_box;
     /* Powers of two, set by `solve`, that bring values and weights to at most about 1, so that no
      * product overflows. */
     double value_scale, weight_scale;
@@ -23,9 +26,7 @@ static inline double weight_at(const problem *p, size_t i) {
 }
 static inline bool is_boxed(const problem *p) { return p->y_min > -INFINITY || p->y_max < INFINITY; }
 
-/* `omni_solve`, with checks of weight range and feasibility only if `strict`. Without them the fit
- * is still feasible up to rounding, but may be inexact at points of negligible weight. */
-omni_outcome solve(problem p, bool strict, double *v, arena space);
+omni_outcome solve(problem p, double *v, arena space);
 
 /* What is taken as known about an increment. The values are the sign of its multiplier. */
 typedef int8_t edge_state;

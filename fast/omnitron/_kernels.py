@@ -113,11 +113,14 @@ class LinkRule(NamedTuple):
     strict: bool = False
 
 
+MAX_BINS = 2047  # odd, so that no boundary falls on the centre, where rounding would decide
+
+
 class LinkFitter:
     """Fits links to fixed labels, at one index after another, in buffers that it keeps.
 
-    Call `pool_ties` or `pool_bins`, then `fit` any number of times; `link` and `residuals`
-    describe the last fit.
+    Call `pool_ties` or `pool_bins`, perhaps `guide`, then `fit` any number of times. The other
+    methods describe the last fit. Arrays of pools last only until the call is repeated.
     """
 
     def __init__(self, y: Floats, weights: Floats | None, has_min_slope: bool = False) -> None:
@@ -125,31 +128,45 @@ class LinkFitter:
         self._y, self._weights = _read(y), _read(weights)
         self._arrays = [np.empty(n) for _ in Pooled._fields]
         self._pools = ffi.new("omni_pools *", [0, *map(_write, self._arrays)])
-        self._pool_of_row = ffi.from_buffer("uint32_t[]", np.empty(n, np.uint32))
+        self.pool_of_row = np.empty(n, np.uint32)
+        self._pool_of_row = ffi.from_buffer("uint32_t[]", self.pool_of_row)
         self._fit = np.empty(n)
+        self._shifts = ffi.NULL
         self._link = ffi.new("omni_link *")
-        self._workspace = _workspace(
-            max(lib.omni_pool_workspace(n), lib.omni_fit_link_workspace(n, has_min_slope))
-        )
+        pooling = lib.omni_pool_workspace(max(n, MAX_BINS))
+        self._workspace = _workspace(max(pooling, lib.omni_fit_link_workspace(n, has_min_slope)))
 
     def pool_ties(self, index: Floats) -> Pooled:
-        """Sort by a finite index and pool equal ones. The result lasts until the next pooling."""
+        """Sort by a finite index and pool equal ones."""
         return self._pool(lib.omni_pool_ties, index)
 
-    def pool_bins(self, index: Floats, bins: int, centre: float, spread: float) -> Pooled:
-        """Like `pool_ties`, but pool the rows in each of `bins` intervals."""
-        return self._pool(lib.omni_pool_bins, index, min(bins, self._n), centre, spread)
+    def pool_bins(self, index: Floats, centre: float, spread: float) -> Pooled:
+        """Like `pool_ties`, but quicker: pool the rows in each of `MAX_BINS` intervals."""
+        return self._pool(lib.omni_pool_bins, index, MAX_BINS, centre, spread)
 
     def _pool(self, kernel: Any, index: Floats, *options: float) -> Pooled:
         rows = self._n, _read(index), self._y, self._weights
         kernel(*rows, *options, self._pools, self._pool_of_row, self._workspace)
+        self._shifts = ffi.NULL
         return Pooled(*(array[: self._pools.count] for array in self._arrays))
 
+    def guide(self, residuals: Floats, cap: float) -> None:
+        """Penalise each rise by the running sum of another model's residuals, within [0, cap]."""
+        count = self._pools.count
+        self._shifts = _write(np.empty(count))
+        lib.omni_guide_shifts(
+            self._n, _read(residuals), self._pool_of_row, count, cap, self._shifts
+        )
+
     def fit(self, rule: LinkRule) -> Floats:
-        """The link's value at each pool. The result lasts until the next fit."""
-        rule_pointer = ffi.new("omni_link_rule *", rule)
+        """The link's value at each pool."""
         outcome = lib.omni_fit_link(
-            self._pools, rule_pointer, _write(self._fit), self._link, self._workspace
+            self._pools,
+            self._shifts,
+            ffi.new("omni_link_rule *", rule),
+            _write(self._fit),
+            self._link,
+            self._workspace,
         )
         if outcome.status:
             raise refusal(outcome)
@@ -163,11 +180,16 @@ class LinkFitter:
             np.frombuffer(ffi.buffer(self._link.values, size)).copy(),
         )
 
-    def residuals(self) -> Floats:
-        """weight × (fit − y) for each row."""
-        residuals = np.empty(self._n)
+    def moments(self) -> tuple[float, float]:
+        """Σ weight · residual · index and Σ weight · residual · fit, if the fit is unbiased."""
+        moments = lib.omni_residual_moments(self._pools, _write(self._fit))
+        return moments.with_key, moments.with_fit
+
+    def residuals(self, fit: Floats | None = None) -> Floats:
+        """weight × (fit − y) for each row, for the last fit or for other values at the pools."""
+        residuals, values = np.empty(self._n), _read(self._fit if fit is None else fit)
         lib.omni_residuals(
-            self._n, _write(self._fit), self._pool_of_row, self._y, self._weights, _write(residuals)
+            self._n, values, self._pool_of_row, self._y, self._weights, _write(residuals)
         )
         return residuals
 
@@ -197,9 +219,9 @@ def index(X: Dense, coef: Floats, out: Floats) -> None:
     lib.omni_index(_matrix(X), len(coef), _read(coef), _write(out))
 
 
-def row_squares(X: Dense) -> Floats:
+def row_squares(X: Dense, scale: float) -> Floats:
     squares = np.empty(len(X))
-    lib.omni_row_squares(_matrix(X), _write(squares))
+    lib.omni_row_squares(_matrix(X), scale, _write(squares))
     return squares
 
 

@@ -20,7 +20,7 @@ class LinkTable(Sequence[PiecewiseLinear]):
         self.values = as_probabilities(values, "the links' values")
         self.knots = as_vector(knots, "the links' knots", len(self.values))
         self.starts = np.array(starts, np.int64)
-        increasing = np.all(self.starts[1:] > self.starts[:-1])
+        increasing = len(self.starts) > 1 and np.all(self.starts[1:] > self.starts[:-1])
         if not (increasing and self.starts[0] == 0 and self.starts[-1] == len(self.knots)):
             raise ValueError("the links' starts must increase from 0 to the number of knots")
         in_order = np.empty(len(self.knots), bool)

@@ -12,6 +12,8 @@ from omnitron import _kernels
 from omnitron._threads import map_rows
 from omnitron._validation import Floats, as_finite, as_floats
 
+_CHUNK, _LEAST_CHUNK_ROWS = 1 << 16, 64  # entries that stay in the cache; rows that keep BLAS busy
+
 
 def as_rows(X: Any, name: str = "X", n_columns: int | None = None) -> Rows:
     """Wrap `X`. Its entries are checked by the first pass that turns up a NaN or an infinity."""
@@ -55,11 +57,18 @@ class Rows(ABC):
         """`weights @ ((X − centre) · scale)²`."""
 
     @abstractmethod
+    def gram(self, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None) -> Floats:
+        """`Zᵀ diag(weights) Z @ probes` for Z = (X − centre) · scale; without probes, the matrix.
+
+        `centre` is the weighted mean.
+        """
+
+    @abstractmethod
     def row(self, i: int) -> Floats:
         """One row, as a dense vector."""
 
     @abstractmethod
-    def _row_squares(self) -> Floats: ...
+    def _row_squares(self, scale: float) -> Floats: ...
 
     @abstractmethod
     def _check_entries(self) -> None: ...
@@ -73,13 +82,15 @@ class Rows(ABC):
 
     def largest_norm(self, weights: Floats | None = None) -> float:
         """The greatest Euclidean norm among the rows of positive weight."""
-        squares = self.finite(self._row_squares())
-        largest = squares.max(initial=0, where=True if weights is None else weights > 0)
-        if largest < 1e-290 and np.any(
-            self.column_ranges(np.ones(self.n_rows) if weights is None else weights)
-        ):
-            raise ValueError(f"{self.name} holds numbers so small that they underflow: rescale it")
-        return math.sqrt(largest)
+        counted = True if weights is None else weights > 0
+        squares = self._row_squares(1.0)
+        if 1e-290 < (largest := squares.max(initial=0, where=counted)) and squares.max() < math.inf:
+            return math.sqrt(largest)
+        self._check_entries()
+        ranges = self.column_ranges(np.ones(self.n_rows) if weights is None else weights)
+        size = max(float(np.abs(ranges).max(initial=0)), 1e-300)
+        norm = size * math.sqrt(self._row_squares(1 / size).max(initial=0, where=counted))
+        return float(self.finite(np.array(norm)))
 
 
 class DenseRows(Rows):
@@ -111,11 +122,21 @@ class DenseRows(Rows):
             lambda part: _kernels.column_squares(self.data[part], weights[part], centre, scale)
         )
 
+    def gram(self, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None) -> Floats:
+        total = np.zeros((self.n_columns, self.n_columns) if probes is None else probes.shape)
+        height = max(_CHUNK // self.n_columns, _LEAST_CHUNK_ROWS)
+        for start in range(0, self.n_rows, height):
+            chunk = self.data[start : start + height] - centre
+            chunk *= np.sqrt(weights[start : start + height, None])
+            chunk *= scale
+            total += chunk.T @ (chunk if probes is None else chunk @ probes)
+        return total
+
     def row(self, i: int) -> Floats:
         return np.asarray(self.data[i], np.float64)
 
-    def _row_squares(self) -> Floats:
-        return np.concatenate(self._map(lambda part: _kernels.row_squares(self.data[part])))
+    def _row_squares(self, scale: float) -> Floats:
+        return np.concatenate(self._map(lambda part: _kernels.row_squares(self.data[part], scale)))
 
     def _check_entries(self) -> None:
         as_finite(self.data, self.name)
@@ -167,11 +188,25 @@ class SparseRows(Rows):
             weights @ self._with_entries(self.data, stored) + on_zeros * np.square(centre * scale)
         )
 
+    def gram(self, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None) -> Floats:
+        # Centring would fill the matrix, so it comes after, as the mean's outer product.
+        columns, root_weights = (
+            self.data.indices,
+            np.repeat(np.sqrt(weights), np.diff(self.data.indptr)),
+        )
+        scaled = self._with_entries(self.data, self.data.data * root_weights * scale[columns])
+        mean = centre * scale * math.sqrt(weights.sum())
+        if probes is None:
+            return np.asarray((scaled.T @ scaled).toarray() - np.outer(mean, mean))
+        return np.asarray(scaled.T @ (scaled @ probes) - np.outer(mean, mean @ probes))
+
     def row(self, i: int) -> Floats:
         return np.asarray(self.data[i : i + 1].toarray()[0])
 
-    def _row_squares(self) -> Floats:
-        return np.asarray(self.data.multiply(self.data) @ np.ones(self.n_columns))
+    def _row_squares(self, scale: float) -> Floats:
+        with np.errstate(over="ignore"):
+            squares = self._with_entries(self.data, np.square(self.data.data * scale))
+        return np.asarray(squares @ np.ones(self.n_columns))
 
     def _check_entries(self) -> None:
         entries = self.data.tocoo()

@@ -34,7 +34,8 @@ def probability_rule(lipschitz: float, largest_sum: float, n_terms: int) -> Link
     The omnigap jumps if a row leaves its flat piece, so flat pieces get a margin as wide as the
     rounding of an index that is summed in some other order.
     """
-    margin = 2 * math.sqrt(n_terms) * np.finfo(float).eps * largest_sum
+    rounding = 2 * math.sqrt(n_terms) * np.finfo(float).eps * largest_sum
+    margin = min(rounding, 1e-10 / lipschitz)  # or it would move the predictions beside it
     return LinkRule(0.0, lipschitz, y_min=0.0, y_max=1.0, flat_margin=margin)
 
 

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 
+NEAR_END = 2.0**-53  # the least p for which both p and 1 − p are strictly inside (0, 1)
+
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """`values` as float64, of any shape. NaN and infinities pass."""

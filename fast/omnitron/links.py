@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from omnitron import _kernels
 from omnitron._validation import (
+    NEAR_END,
     Floats,
     as_floats,
     as_number,
@@ -81,13 +82,9 @@ class Link(Loss):
         )
 
     def _best_action(self, p: Floats) -> Floats:
-        # Rounded to 0 or 1, a probability has no finite inverse under an unbounded link.
+        # An unbounded inverse is infinite at 0 and 1, which get the nearest finite actions.
         action = self._inverse(p)
-        if np.isinf(action).any():
-            inside = self._inverse(np.clip(p, np.finfo(float).tiny, np.nextafter(1, 0)))
-            action = np.where(np.isinf(action), inside, action)
-            require(np.isfinite(action), p, "p", "be a value of the link: use link.continued(...)")
-        return action
+        return np.where(np.isinf(action), self._inverse(np.clip(p, NEAR_END, 1 - NEAR_END)), action)
 
     @abstractmethod
     def _value(self, t: Floats) -> Floats: ...
@@ -199,6 +196,9 @@ class PiecewiseLinear(Link):
         short = np.divide(values[right] - v, rise, out=np.zeros(v.shape), where=rise > 0)
         inside = knots[right] - short * (knots[right] - knots[left])
         return np.where(v < values[0], -np.inf, np.where(v > values[-1], np.inf, inside))
+
+    def _best_action(self, p: Floats) -> Floats:
+        return self.continued(np.abs(self.knots).max(), self.lipschitz or 1.0)._inverse(p)
 
     def _expected(self, p: Floats, action: Floats) -> Floats:
         # Areas are summed outward from a knot at 0, so that far knots cost no accuracy.

@@ -38,9 +38,8 @@ def exact_answer(case: Case) -> tuple[Fraction, Fraction]:
 
 
 def may_refuse(case: Case) -> bool:
-    """Whether the ball is a point, or the squares of X are at the ends of the range of floats."""
-    largest = np.max(np.abs(case["X"]))
-    return bool(case["radius"] == 0 or largest > 1e150 or 0 < largest < 1e-150)
+    """Whether the ball is a point."""
+    return bool(case["radius"] == 0)
 
 
 def judge(case: Case, outcome: Any, terms: Terms) -> Verdict:
