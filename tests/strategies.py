@@ -4,6 +4,8 @@ Numbers here are of order one, and come from a coarse grid (for ties) or a fine 
 rounding). Solver and omnigap inputs at every scale are in `omnitron_reference.conformance`.
 """
 
+from functools import cache
+
 import numpy as np
 from hypothesis import strategies as st
 
@@ -12,12 +14,14 @@ from omnitron_reference.links import Continued, Logistic, PiecewiseLinear, Probi
 from omnitron_reference.population import Population
 
 
+@cache  # building a strategy costs more than drawing from it
 def between(low, high):
     """Numbers in [low, high], often its ends or quarters."""
     shares = st.integers(0, 4).map(lambda k: k / 4) | st.integers(0, 1000).map(lambda k: k / 1000)
     return shares.map(lambda share: min(low + share * (high - low), high))
 
 
+@cache
 def arrays(elements, *shape):
     """Float arrays of the given shape, every entry drawn on its own."""
     size = int(np.prod(shape))

@@ -101,6 +101,13 @@ def test_any_form_of_the_table_gives_the_same_model(form):
     assert_array_equal(clean.predict_heads(forms_of[form](X)), clean.predict_heads(X))
 
 
+@pytest.mark.parametrize("scale", [2.0**-500, 2.0**500])
+def test_the_run_scales_with_the_table(scale):
+    X, y = unit_ball_table(60, 3)
+    scaled = isotron(X * scale, y, **OPTIONS | {"radius": OPTIONS["radius"] / scale})
+    assert_allclose(scaled.coef * scale, isotron(X, y, **OPTIONS).coef, atol=TRAJECTORY)
+
+
 def test_whole_weights_repeat_rows_in_any_order():
     X, y = unit_ball_table(60, 3)
     counts = np.arange(60) % 4
@@ -153,8 +160,6 @@ def test_a_progress_bar_shows_only_on_request(learner, progress, capsys):
     ("change", "message"),
     [
         ({"X": [[0.0], [np.nan], [1.0]]}, r"X\[1, 0\] = nan"),
-        ({"X": [[0.0], [1e200], [1.0]]}, "X holds numbers so large"),
-        ({"X": [[0.0], [1e-200], [0.0]]}, "X holds numbers so small"),
         ({"X": [0.0, 1.0, 2.0]}, "X must be two-dimensional"),
         ({"X": [["a"], ["b"], ["c"]]}, "X must hold real numbers"),
         ({"y": [1, -1, 1]}, r"y\[1\] = -1.0"),
