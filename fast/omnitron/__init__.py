@@ -10,13 +10,25 @@ from omnitron._omnigap import Omnigap, omnigap
 from omnitron._solver import bounded_isotonic_regression
 
 if TYPE_CHECKING:
-    from omnitron import metrics, multicalibration, plots
+    from omnitron import metrics as metrics
+    from omnitron import multicalibration as multicalibration
+    from omnitron import plots as plots
+    from omnitron._estimators.calibrated_multiaccurate import CalibratedMultiaccurateClassifier
+    from omnitron._estimators.double_index import DoubleIndexClassifier
+    from omnitron._estimators.isotonic import LipschitzIsotonicRegression
     from omnitron._estimators.multicalibrated_classifier import MulticalibratedClassifier
+    from omnitron._estimators.multicalibrated_regressor import MulticalibratedRegressor
+    from omnitron._estimators.omnitron_classifier import OmnitronClassifier
 
 __version__ = "0.1.0"
 __all__ = [
     "MultiIndexModel",
+    "CalibratedMultiaccurateClassifier",
+    "DoubleIndexClassifier",
+    "LipschitzIsotonicRegression",
     "MulticalibratedClassifier",
+    "MulticalibratedRegressor",
+    "OmnitronClassifier",
     "Omnigap",
     "bounded_isotonic_regression",
     "isotron",
@@ -29,7 +41,12 @@ __all__ = [
 # These load on first use, because SciPy and scikit-learn take seconds to import.
 _SUBPACKAGES = ["metrics", "multicalibration", "plots"]
 _ESTIMATORS = {
+    "CalibratedMultiaccurateClassifier": "calibrated_multiaccurate",
+    "DoubleIndexClassifier": "double_index",
+    "LipschitzIsotonicRegression": "isotonic",
     "MulticalibratedClassifier": "multicalibrated_classifier",
+    "MulticalibratedRegressor": "multicalibrated_regressor",
+    "OmnitronClassifier": "omnitron_classifier",
 }
 
 

@@ -1,0 +1,164 @@
+"""One head at which Isotron's projected step stands still.
+
+The link pays two penalties on its rises. The end penalty keeps its values off 0 and 1. The tail
+penalty stops its tails, which a handful of rows would decide, from falling faster than the logistic
+model's. Both leave a cumulative residual of at least zero wherever the link rises, so the omnigap is
+E[r p] / β + R |g| exactly, with r the residual and g = E[r x]. At a fixed point g is zero, or w is
+on the sphere and g points straight inward. The search moves the direction of w by quasi-Newton
+steps, and solves for its length, along which g barely changes, apart.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from omnitron._kernels import LinkRule, Pooled
+from omnitron._learner.logistic import LogisticFit
+from omnitron._learner.problem import Problem
+from omnitron._learner.quasi_newton import QuasiNewton
+from omnitron._step import probability_rule, steps
+from omnitron._validation import NEAR_END, Floats
+
+_END_PENALTY = 0.25  # in rows
+_MOST_BINNED_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Head:
+    """A head on raw columns, and the two terms of its omnigap in standardised ones."""
+
+    coef: Floats
+    knots: Floats
+    values: Floats
+    overconfidence: float  # E[r p], which is at most zero
+    gradient_norm: float
+
+    def omnigap(self, lipschitz: float, radius: float) -> float:
+        return self.overconfidence / lipschitz + radius * self.gradient_norm
+
+
+def pool(problem: Problem, start: LogisticFit, w: Floats, exact: bool) -> Pooled:
+    """Pool the rows by w·x, exactly or in bins, with the tail penalty in place."""
+    stretch = float(np.linalg.norm(w) / np.linalg.norm(start.w))
+    pools = (
+        problem.sort(w) if exact else problem.bin(w, start.centre * stretch, start.spread * stretch)
+    )
+    problem.fitter.guide(start.residuals, _tail_penalty(start))
+    return pools
+
+
+def _tail_penalty(start: LogisticFit) -> float:
+    """The cap on the tail penalty, in rows.
+
+    It is less where the logistic model hardly errs, as its tails are then too timid; and where
+    rows are plentiful, as the link needs no help and the penalty would only raise the omnigap.
+    """
+    scarcity = start.curvature.effective_parameters(start.ridge) / start.curvature.information
+    return min(2.0, start.squared_error / 4, 30 * scarcity)
+
+
+def link_rule(problem: Problem, w: Floats, lipschitz: float) -> LinkRule:
+    rule = probability_rule(lipschitz, float(problem.size @ np.abs(w * problem.scale)), len(w))
+    return rule._replace(end_penalty=_END_PENALTY, y_min=NEAR_END, y_max=1 - NEAR_END)
+
+
+@dataclass
+class Search:
+    problem: Problem
+    start: LogisticFit
+    lipschitz: float
+    radius: float
+    tol: float
+
+    def run(self, max_iter: int, progress: bool) -> tuple[Head, int, bool]:
+        """The head of least omnigap, the number of steps taken, and whether the search settled."""
+        direction, length = self.start.w / np.linalg.norm(self.start.w), self.radius
+        turns, heads, exact, count = QuasiNewton(), list[Head](), False, 0
+        for count in steps(max_iter, progress, "Omnitron"):
+            exact = exact or count >= min(_MOST_BINNED_STEPS, max_iter - 1)
+            length = self._fit_link(direction, length, exact)
+            gradient = self.problem.gradient(self.problem.fitter.residuals())
+            head = self._head(length * direction, gradient)
+            inward = -float(gradient @ direction)
+            settled = self._omnigap(head) <= self._goal(head, length, inward) + self.tol
+            if exact:
+                heads = [min([*heads, head], key=self._omnigap)]
+                if settled:
+                    return heads[0], count + 1, True
+            exact = exact or settled
+            turns.observe(direction, gradient, inward)
+            direction = direction + turns.step(
+                inward, self._preconditioner(direction, length, inward)
+            )
+            direction /= np.linalg.norm(direction)
+        return heads[0], count + 1, False
+
+    def _omnigap(self, head: Head) -> float:
+        return head.omnigap(self.lipschitz, self.radius)
+
+    def _goal(self, head: Head, length: float, inward: float) -> float:
+        """Zero, unless the penalties keep the omnigap higher even if g pointed straight inward."""
+        if length < self.radius:
+            return 0.0
+        return max(head.overconfidence / self.lipschitz + length * inward / self.problem.total, 0)
+
+    def _head(self, w: Floats, gradient: Floats) -> Head:
+        fitter, total = self.problem.fitter, self.problem.total
+        terms = fitter.moments()[1] / total, float(np.linalg.norm(gradient)) / total
+        return Head(w * self.problem.scale, *fitter.link(), *terms)
+
+    def _fit_link(self, direction: Floats, length: float, exact: bool) -> float:
+        """Fit the link at the right length of w, and return that length."""
+        pool(self.problem, self.start, length * direction, exact)
+        rule = link_rule(self.problem, length * direction, self.lipschitz)
+        best = self._best_length(rule, length)
+        if best != length:  # the link must be fitted to the very floats that prediction will see
+            pool(self.problem, self.start, best * direction, exact)
+            self.problem.fitter.fit(link_rule(self.problem, best * direction, self.lipschitz))
+        return best
+
+    def _best_length(self, rule: LinkRule, pooled_at: float) -> float:
+        """A length at which g·w is negligible, or the radius if g·w < 0 there.
+
+        A longer w only allows a steeper link, so the same pools serve every length.
+        """
+        fitter, total = self.problem.fitter, self.problem.total
+        length, too_short, too_long, stride = pooled_at, 0.0, math.inf, 1.2
+        for _ in range(60):
+            fitter.fit(rule._replace(max_slope=self.lipschitz * length / pooled_at))
+            with_index, with_fit = fitter.moments()
+            outward, slack = (
+                with_index / pooled_at / total,
+                self.tol - with_fit / self.lipschitz / total,
+            )
+            if self.radius * abs(outward) <= slack / 2 or (outward < 0 and length == self.radius):
+                break
+            too_short, too_long = (length, too_long) if outward < 0 else (too_short, length)
+            if too_short and too_long < math.inf:
+                length = math.sqrt(too_short * too_long)
+            else:
+                length = min(length * stride, self.radius) if outward < 0 else length / stride
+                stride = min(stride**2, 16)
+        return length
+
+    def _preconditioner(
+        self, direction: Floats, length: float, inward: float
+    ) -> Callable[[Floats], Floats]:
+        """Newton's step along the sphere, if the link were the logistic model's, or as near as β allows."""
+        norm = float(np.linalg.norm(self.start.w))
+        slopes = min(
+            self.start.curvature.information * norm, self.problem.total * self.lipschitz * length
+        )
+        curvature = self.start.curvature.rescaled(slopes)
+        ridge = max(inward, self.start.ridge * norm / 4)
+        outward = curvature.solve(direction, ridge)
+
+        def along_sphere(residual: Floats) -> Floats:
+            newton = curvature.solve(residual, ridge)
+            return newton - outward * float(direction @ newton / (direction @ outward))
+
+        return along_sphere
