@@ -3,7 +3,13 @@
 import numpy as np
 
 from omnitron_reference.losses import bernoulli_loss
-from omnitron_reference.population import index
+from omnitron_reference.population import Population, index
+
+
+def as_sample(population):
+    """The same distribution with labels 0 and 1: every row with label 0, then again with 1."""
+    weights = np.tile(population.weights, 2) * np.append(1 - population.y, population.y)
+    return Population(np.tile(population.x, (2, 1)), np.repeat([0, 1], len(population)), weights)
 
 
 def gradient(population, p):

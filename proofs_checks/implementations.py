@@ -22,18 +22,13 @@ from omnitron_reference import (
     one_dimension,
 )
 from omnitron_reference.population import Array, index
+from proofs_checks.definitions import as_sample
 
 
 class Run(NamedTuple):
     coef: Array  # (heads, d)
     heads: Array  # (n, heads)
     action: Callable[[links.Link], Array]  # the post-processing for a continued link
-
-
-class Cells(NamedTuple):
-    cells: Array
-    p: Array
-    n_rounds: int
 
 
 class Loss(NamedTuple):
@@ -50,6 +45,14 @@ HINGE = Loss(losses.hinge, omnitron.losses.Hinge())
 
 def pinball(q):
     return Loss(losses.pinball(q), omnitron.losses.Pinball(q))
+
+
+class Cells(NamedTuple):
+    cells: Array
+    p: Array
+    classes: Array  # the agnostic classifier's guesses
+    n_rounds: int
+    action: Callable[[Loss], Array]
 
 
 class _Implementation:
@@ -96,12 +99,21 @@ class Reference(_Implementation):
         return one_dimension.double_index_model(population).action(population.x[:, 0], link)
 
     def multicalibrate(self, population, tests, alpha):
-        fit = multicalibration.multicalibrate(population, tests, alpha)
-        return Cells(fit.cells, fit.p, len(fit.rounds))
+        return self._partition(multicalibration.multicalibrate, population, tests, alpha=alpha)
 
     def calibrated_multiaccuracy(self, population, tests, alpha, **options):
-        fit = multicalibration.calibrated_multiaccuracy(population, tests, alpha, **options)
-        return Cells(fit.cells, fit.p, len(fit.rounds))
+        learn = multicalibration.calibrated_multiaccuracy
+        return self._partition(learn, population, tests, alpha=alpha, **options)
+
+    def _partition(self, learn, population, tests, **options):
+        fit = learn(population, tests, **options)
+        return Cells(
+            fit.cells,
+            fit.p,
+            multicalibration.agnostic_classifier(fit.p),
+            len(fit.rounds),
+            lambda loss: multicalibration.best_actions(population, fit.cells, loss.reference, -1),
+        )
 
     def _run(self, model, x):
         return Run(model.coef, model.heads(x), lambda link: model.action(x, link))
@@ -137,10 +149,13 @@ class Fast(_Implementation):
         return self._run(model, population.x)
 
     def monotone_fit(self, population):
-        return self.head(population, [1.0], lipschitz=np.inf)
+        model = omnitron.LipschitzIsotonicRegression()
+        return model.fit(population.x, population.y, population.weights).predict(population.x)
 
     def double_index_action(self, population, link):
-        return one_dimension.double_index_model(population).action(population.x[:, 0], link)
+        sample = as_sample(population)
+        model = omnitron.DoubleIndexClassifier().fit(sample.x, sample.y, sample.weights)
+        return model.predict_action(population.x, self.link(link))
 
     def bias(self, population, p):
         return self._audit(metrics.bias, population, p)
@@ -152,10 +167,10 @@ class Fast(_Implementation):
         return self._audit(metrics.smooth_calibration_error, population, p)
 
     def multiaccuracy_error(self, population, p, tests):
-        return self._audit(metrics.multiaccuracy_error, population, p, groups=tests)
+        return self._audit(metrics.multiaccuracy_error, population, p, tests)
 
     def multicalibration_error(self, population, p, tests):
-        return self._audit(metrics.multicalibration_error, population, p, groups=tests, n_bins=None)
+        return self._audit(metrics.multicalibration_error, population, p, tests, n_bins=None)
 
     def multicalibrate(self, population, tests, alpha, **options):
         return self._partition(multicalibrate, population, tests, alpha=alpha, **options)
@@ -170,10 +185,19 @@ class Fast(_Implementation):
             lambda link: model.predict_action(x, self.link(link)),
         )
 
-    def _audit(self, measure, population, p, **options):
-        return measure(population.y, p, sample_weight=population.weights, **options)
+    def _audit(self, measure, population, p, *tests, **options):
+        # Fractional labels beside predictions of only 0 and 1 would be refused as swapped.
+        sample = as_sample(population)
+        tests = [np.tile(each, (2, 1)) for each in tests]
+        return measure(sample.y, np.tile(p, 2), *tests, sample_weight=sample.weights, **options)
 
     def _partition(self, learn, population, tests, **options):
         learner = Linear(rescale=False)
         fit = learn(tests, population.y, learner, sample_weight=population.weights, **options)
-        return Cells(fit.cells(tests), fit.predict(tests), fit.n_rounds)
+        return Cells(
+            fit.cells(tests),
+            fit.predict(tests),
+            fit.classify(tests),
+            fit.n_rounds,
+            lambda loss: fit.predict_action(tests, loss.fast),
+        )

@@ -105,3 +105,32 @@ def test_the_penalty_costs_a_fixed_point_on_the_sphere_no_more(implementation, c
     inward = 2 * max(gradient(case.population, p) @ case.w, 0)
     value = implementation.omnigap(case.population, p, **case.limits)
     assert_at_most(value - inward, share * spread(case))
+
+
+def with_price_on_each_rise(implementation, rows, lipschitz, prices):
+    """The v that minimises ½ E (v − y)² + Σ prices[i] (v[i+1] − v[i]), for rows in order of x."""
+    targets = rows.y + np.diff(prices, prepend=0, append=0) / rows.mass
+    upper = lipschitz * np.diff(rows.x[:, 0])
+    return implementation.solve(targets, 0, upper, sample_weight=rows.mass)
+
+
+@given(instances(n_features=1, allow_zero_mass=False), penalties, st.data())
+def test_any_higher_price_on_each_rise_keeps_all_of_this(implementation, case, share, data):
+    """The classifier's tail penalty is of this kind. The end penalty is one price for all rises."""
+    rows, order = case.population, np.argsort(case.population.x[:, 0])
+    rows = Population(rows.x[order], rows.y[order], rows.weights[order])
+    prices = share + data.draw(some.arrays(some.between(0.0, 0.1), len(rows) - 1))
+    p = with_price_on_each_rise(implementation, rows, case.lipschitz, prices)
+    c, g = slope_term(rows, p, case.lipschitz), gradient(rows, p)[0]
+    assert max(abs(rows.mean(p - rows.y)), c) <= ROUNDING
+    assert np.ptp(p) <= ROUNDING or share - ROUNDING <= min(p.min(), 1 - p.max())
+    assert implementation.omnigap(rows, p.clip(0, 1), **case.limits) == about(
+        c + case.radius * abs(g)
+    )
+    assert_at_most(c - g, prices @ np.diff(rows.x[:, 0]))
+
+
+def test_a_negative_price_on_a_rise_makes_a_cut_term_positive(implementation):
+    rows = Population([-1.0, 1.0], [0.5, 0.5])
+    p = with_price_on_each_rise(implementation, rows, 1.0, np.array([-1 / 8]))
+    assert max(cut_terms(rows, p, lipschitz=1.0, reach=2.0)) == about(3 / 8)

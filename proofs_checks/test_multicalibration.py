@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from omnitron_reference import losses
 from omnitron_reference.calibration import partition_alpha
-from omnitron_reference.multicalibration import agnostic_classifier
 from omnitron_reference.population import Population
 from proofs_checks.bounds import about, assert_at_most
 from proofs_checks.definitions import expected_loss
@@ -53,9 +52,8 @@ def test_a_boosted_partition_is_an_omnipredictor(
 ):
     (population, tests), (loss, slope) = drawn, lipschitz_loss
     h, size = data.draw(sums_of_tests(tests))
-    levels, which = np.unique(implementation.multicalibrate(*drawn, alpha).p, return_inverse=True)
-    actions = implementation.best_actions(loss, [0, 1], np.column_stack([1 - levels, levels]))
-    mine, theirs = (expected_loss(population, loss.reference, t) for t in (actions[which], h))
+    action = implementation.multicalibrate(population, tests, alpha).action(loss)
+    mine, theirs = (expected_loss(population, loss.reference, t) for t in (action, h))
     assert_at_most(mine - theirs, 2 * slope * size * alpha)
 
 
@@ -127,8 +125,7 @@ def test_thresholding_at_a_half_is_an_agnostic_learner(implementation, drawn, al
     rival = data.draw(st.just(1.0 * (h >= 0.5)) | some.arrays(some.binary_labels, len(h)))
     fit = implementation.multicalibrate(population, tests, alpha)
     mine, theirs = (
-        expected_loss(population, losses.absolute, guess)
-        for guess in (agnostic_classifier(fit.p), rival)
+        expected_loss(population, losses.absolute, guess) for guess in (fit.classes, rival)
     )
     reached = partition_alpha(population, fit.cells, tests)
     assert_at_most(mine - theirs, population.mean(abs(rival - h)) + 2 * size * reached)
@@ -138,5 +135,5 @@ def test_agnostic_learning_needs_a_sum_of_tests_near_the_classifier(implementati
     """A halfspace is a threshold of the test x, but not near any multiple of it."""
     fit = implementation.multicalibrate(OUTLIERS, OUTLIERS.x, 0.01)
     assert partition_alpha(OUTLIERS, fit.cells, OUTLIERS.x) == 0
-    assert expected_loss(OUTLIERS, losses.absolute, agnostic_classifier(fit.p)) == 1 / 2
+    assert expected_loss(OUTLIERS, losses.absolute, fit.classes) == 1 / 2
     assert expected_loss(OUTLIERS, losses.absolute, OUTLIERS.x[:, 0] > 0) == 1 / 9

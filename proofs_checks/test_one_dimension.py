@@ -20,6 +20,15 @@ populations = some.populations(n_features=1)
 links = st.sampled_from([0.25, 1.0, 1e6]).flatmap(lambda slope: some.continued_links(slope, 3.0))
 
 
+@st.composite
+def with_both_labels(draw):
+    """A classifier needs two classes."""
+    population = draw(some.populations(min_rows=2, n_features=1))
+    population.weights[:2] += 0.01
+    population.y[:2] = min(population.y[0], 0.999), max(population.y[1], 0.001)
+    return population
+
+
 def rational_fit(population):
     """The population in order of x, and its isotonic regression, both in fractions."""
     order = np.argsort(population.x[:, 0])
@@ -84,7 +93,7 @@ def test_a_calibrated_fit_knows_its_proper_loss_without_the_labels(population, l
         assert fit.expected_proper_loss(link) == about(actual)
 
 
-@given(populations, links, st.sampled_from([-1, 1]), st.data())
+@given(with_both_labels(), links, st.sampled_from([-1, 1]), st.data())
 def test_the_double_index_model_has_no_regret_against_monotone_comparators(
     implementation, population, link, sign, data
 ):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from proofs_checks.implementations import ABSOLUTE, SQUARED
+from proofs_checks.implementations import ABSOLUTE, SQUARED, Fast
+from proofs_checks.results import Table, Tolerance, markdown
 
 BIN_WIDTH = 1e-4
 GROUP_SHARES = [0.9, 0.08, 0.0075, 0.0025]
@@ -23,3 +24,9 @@ def best_actions(implementation):
 def overall_risks():
     """With the shares as given, which sum to 0.99, and normalised."""
     return np.dot(GROUP_SHARES, GROUP_LOSSES), np.average(GROUP_LOSSES, weights=GROUP_SHARES)
+
+
+def run():
+    names = "Mean", "Median", "Overall risk", "Overall risk, shares normalised"
+    values = [f"{value:.4f}" for value in (*best_actions(Fast()), *overall_risks())]
+    yield Table(markdown(names, [values]), Tolerance(0, 1e-4), "worked-numbers")
