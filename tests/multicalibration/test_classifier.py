@@ -63,7 +63,7 @@ class TestTwoGroupsWithEqualScores:
         ids=["category", "text gaps", "boolean gaps", "NaN", "infinite", "dates", "polars"],
     )
     def test_any_kind_of_column_tells_them_apart(self, column):
-        p = repaired(column.rename("group").to_frame(), self.y, np.full(8000, 0.5), max_rounds=1)
+        p = repaired(column.rename("group").to_frame(), self.y, np.full(8000, 0.5), max_rounds=0)
         assert_allclose(p, self.expected, atol=0.03)
 
 
@@ -107,7 +107,17 @@ def test_a_rare_label_among_hundreds_is_repaired():
     assert p[-1] == pytest.approx(0.7, abs=0.1)
 
 
-def test_no_rounds_only_recalibrates():
+def test_a_plain_bias_of_a_named_group_is_mended_from_few_rows():
+    X, truth, y = population(1500)
+    is_member = X[:, 1] > 0.5
+    scores = expit(logit(truth) - 0.7 * is_member)
+    before, after = (
+        np.mean((y - p)[is_member]) for p in (scores, repaired(is_member[:, None], y, scores))
+    )
+    assert abs(after) < before / 5
+
+
+def test_no_rounds_still_recalibrates():
     X, truth, y = population(5000)
     p = repaired(X, y, expit(3 * logit(truth) + 1), max_rounds=0)
     assert np.abs(p - truth).mean() < 0.02  # three parameters from 5,000 rows

@@ -1,10 +1,14 @@
 """scikit-learn's own checks, with none expected to fail."""
 
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from omnitron import MulticalibratedClassifier
-from omnitron._estimators.calibrated_multiaccurate import CalibratedMultiaccurateClassifier
-from omnitron._estimators.multicalibrated_regressor import MulticalibratedRegressor
+from omnitron import (
+    CalibratedMultiaccurateClassifier,
+    MulticalibratedClassifier,
+    MulticalibratedRegressor,
+)
 
 
 @parametrize_with_checks(
@@ -12,3 +16,8 @@ from omnitron._estimators.multicalibrated_regressor import MulticalibratedRegres
 )
 def test_scikit_learn_check(estimator, check):
     check(estimator)
+
+
+def test_a_repair_takes_missing_values_only_if_its_estimator_does():
+    assert get_tags(MulticalibratedClassifier()).input_tags.allow_nan
+    assert not get_tags(MulticalibratedClassifier(LogisticRegression())).input_tags.allow_nan

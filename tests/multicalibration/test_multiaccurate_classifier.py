@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
-from omnitron import metrics
-from omnitron._estimators.calibrated_multiaccurate import CalibratedMultiaccurateClassifier
+from omnitron import CalibratedMultiaccurateClassifier, metrics
 from omnitron.losses import Costs
 from omnitron.multicalibration import Groups, Linear, Stumps
 from tests.tables import logistic_table, unit_ball_table

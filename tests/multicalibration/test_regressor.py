@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from omnitron._estimators.multicalibrated_regressor import MulticalibratedRegressor
+from omnitron import MulticalibratedRegressor
 from omnitron.losses import Absolute, ActionTable, Custom, Log, Pinball
 
 
@@ -58,6 +58,12 @@ class TestOnNewRows:
     def test_a_loss_on_binary_labels_is_refused(self, model):
         with pytest.raises(ValueError, match="a loss on binary labels"):
             model.predict_action(self.X, Log())
+
+
+def test_a_large_table_gives_quantiles_that_cover_new_rows():
+    (X, y), (new, new_y) = widening(20000, seed=0), widening(10000, seed=1)
+    upper = MulticalibratedRegressor().fit(X, y).predict_action(new, Pinball(0.9))
+    assert np.mean(new_y <= upper) == pytest.approx(0.9, abs=0.015)  # four standard errors
 
 
 def test_groups_that_differ_only_in_shape_are_told_apart():

@@ -18,6 +18,7 @@ from omnitron._validation import Floats
 
 Codes: TypeAlias = NDArray[np.uint8]
 
+SMALLEST_GROUP = 10  # observations; a column that sets apart fewer only costs time
 _NUMBERS = (float, int, Real, Decimal, np.bool_)
 _MAX_INDICATORS = 64  # the commonest labels of a text column get a 0/1 column each
 
@@ -143,20 +144,23 @@ class Coder:
     """Bins for each column that varies, and indicators for the commonest labels of text."""
 
     bins: list[tuple[int, Bins]]
-    indicators: list[tuple[int, float]]
+    indicators: list[tuple[int, int]]
 
     @classmethod
-    def fit(cls, numbers: Floats, is_text: list[bool]) -> Coder:
+    def fit(cls, numbers: Floats, is_text: list[bool], weights: Floats) -> Coder:
+        def varies(codes: NDArray[Any]) -> bool:
+            return bool(weights.sum() - np.bincount(codes, weights).max() >= SMALLEST_GROUP)
+
         bins, indicators = [], []
         for position, column in enumerate(numbers.T):
             if is_text[position]:
-                labels, counts = np.unique(column, return_counts=True)
-                commonest = labels[np.argsort(-counts, kind="stable")[:_MAX_INDICATORS]]
-                indicators += [(position, label) for label in commonest]
-                if len(labels) <= _MAX_INDICATORS:
+                mass = np.bincount(column.astype(np.intp), weights)
+                commonest = np.argsort(-mass, kind="stable")[:_MAX_INDICATORS].tolist()
+                indicators += [(position, label) for label in commonest if varies(column == label)]
+                if np.count_nonzero(mass) <= _MAX_INDICATORS:
                     continue
             binned = Bins.fit(column)
-            if len(binned.edges) or binned.missing:
+            if varies(binned(column)):
                 bins.append((position, binned))
         return cls(bins, indicators)
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from omnitron._estimators._columns import Codes
+from omnitron._estimators._columns import SMALLEST_GROUP, Codes
 from omnitron._validation import Floats
 
 _LABEL_BINS = 8  # distributions are compared at the cell's octiles
@@ -52,7 +52,7 @@ def find_cuts(codes: Codes, n_scores: int, y: Floats, weights: Floats) -> list[C
     n_tests = np.log2(2 * widths[n_scores:]).sum()  # neighbouring thresholds are nearly one test
     needed = np.full(len(widths), 4 + 1.2 * math.log(1 + n_tests))
     needed[:n_scores] = _SCORE_EVIDENCE
-    smallest = max(10, 2 * math.cbrt(min(weights.sum(), len(y))))
+    smallest = max(SMALLEST_GROUP, 2 * math.cbrt(min(weights.sum(), len(y))))
     cells, cuts, cell = [np.arange(len(y))], [], 0
     while cell < len(cells):
         rows = cells[cell]

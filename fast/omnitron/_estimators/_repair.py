@@ -1,4 +1,4 @@
-"""Repair a model's log-odds: recalibrate them, then boost with trees while held-out rows agree.
+"""Repair a model's log-odds: mend the plain faults, then boost trees while held-out rows agree.
 
 scikit-learn's trees cannot start from given log-odds s, but they do not need to. Weight each row
 by |y - σ(s)|, and the log-odds of the weighted labels are the true log-odds minus s: an ordinary
@@ -16,12 +16,15 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from omnitron._estimators._columns import Bins, Codes
 from omnitron._estimators._folds import LEAST_FOR_TREES
+from omnitron._estimators._shifts import (
+    ONE_SIDED_EVIDENCE,
+    GroupShifts,
+    Recalibration,
+    deviance,
+    logistic_fit,
+)
 from omnitron._validation import Floats
 
-# Evidence is a likelihood-ratio statistic. By chance, recalibration's three parameters pass their
-# threshold one time in ten, and a round's one positive step passes its threshold one time in 20.
-_RECALIBRATION_EVIDENCE = 6.25
-_ROUND_EVIDENCE = 2.71
 # Folds take turns at being held out until they have shown this many rows of the rarer label.
 _HELD_OUT_EVENTS = 500
 # Trees that refit half of the log-odds also remove the base model's own noise. Later rounds keep
@@ -29,29 +32,6 @@ _HELD_OUT_EVENTS = 500
 _FIRST_ROUND_TRUST = 0.5
 _TREES = {"max_iter": 40, "learning_rate": 0.15, "l2_regularization": 5.0, "min_samples_leaf": 1}
 _MAX_LEAVES = 64
-
-
-@dataclass(frozen=True)
-class Recalibration:
-    """A smooth shift of the log-odds, which stays constant beyond those it was fitted on."""
-
-    coef: Floats
-    low: float
-    high: float
-
-    @classmethod
-    def fit(cls, odds: Floats, y: Floats, weights: Floats) -> Recalibration:
-        coef, evidence = _logistic_fit(_basis(odds), odds, y, weights, ridge=4.0)
-        james_stein = 1 - 2 / evidence if evidence > _RECALIBRATION_EVIDENCE else 0.0
-        return cls(james_stein * coef, odds.min(), odds.max())
-
-    def __call__(self, odds: Floats) -> Floats:
-        return odds + _basis(np.clip(odds, self.low, self.high)) @ self.coef
-
-
-def _basis(odds: Floats) -> Floats:
-    """Platt scaling, and a term that can tame extreme log-odds while it leaves mild ones."""
-    return np.column_stack([np.ones(len(odds)), odds, 2 * np.arcsinh(odds)])
 
 
 @dataclass(frozen=True)
@@ -81,13 +61,14 @@ class Correction:
 
 @dataclass(frozen=True)
 class Repair:
-    """The recalibration, then for each round its step and one correction for each fold."""
+    """Two simple shifts, then for each round its step and one correction for each fold."""
 
     recalibration: Recalibration
+    group_shifts: GroupShifts
     rounds: list[tuple[float, list[Correction]]]
 
     def __call__(self, codes: Codes, odds: Floats) -> Floats:
-        chains = self.recalibration(odds)[None, :]
+        chains = self.group_shifts(codes, self.recalibration(odds))[None, :]
         for step, corrections in self.rounds:
             chains = _advance(chains, codes, corrections, step)
         mean: Floats = chains.mean(axis=0)
@@ -98,15 +79,17 @@ def fit_repair(codes: Codes, odds: Floats, y: Floats, folds: Floats, max_rounds:
     """`folds[k, i]` is the weight that row i has in fold k, in units of one observation."""
     weights = folds.sum(axis=0)
     recalibration = Recalibration.fit(odds, y, weights)
+    group_shifts = GroupShifts.fit(codes, recalibration(odds), y, weights)
     n_events = min(weights @ y, weights @ (1 - y))
     held_out = folds[: math.ceil(len(folds) * _HELD_OUT_EVENTS / max(n_events, 1))]
     training = [np.delete(folds, k, axis=0).sum(axis=0) for k in range(len(held_out))]
     rounds: list[tuple[float, list[Correction]]] = []
-    if weights.sum() < LEAST_FOR_TREES or not all(w @ y and w @ (1 - y) for w in training):
-        return Repair(recalibration, rounds)
+    has_both_labels = all(fold @ y and fold @ (1 - y) for fold in training)
+    if weights.sum() < LEAST_FOR_TREES or not has_both_labels:
+        return Repair(recalibration, group_shifts, rounds)
 
     # Each fold has its own chain of corrections, which never sees that fold's rows.
-    chains = np.tile(recalibration(odds), (len(held_out), 1))
+    chains = np.tile(group_shifts(codes, recalibration(odds)), (len(held_out), 1))
     chain_of, row_of = np.nonzero(held_out)
     n_leaves = int(np.clip(math.cbrt(n_events), 4, _MAX_LEAVES))
     for attempt in range(max_rounds):
@@ -118,49 +101,22 @@ def fit_repair(codes: Codes, odds: Floats, y: Floats, folds: Floats, max_rounds:
             corrections.append(fit)
             shifts.append(fit(codes[unseen], chain[unseen]) if len(unseen) else np.empty(0))
         judges = chains[chain_of, row_of], y[row_of], held_out[chain_of, row_of]
-        (step,), evidence = _logistic_fit(np.concatenate(shifts)[:, None], *judges, ridge=0.1)
-        accepted = step > 0 and evidence > _ROUND_EVIDENCE
+        (step,), evidence = logistic_fit(np.concatenate(shifts)[:, None], *judges, ridge=0.1)
+        accepted = step > 0 and evidence > ONE_SIDED_EVIDENCE
         if accepted:
             rounds.append((min(step, 1.5), corrections))
         # A step near 1 or above means that the trees ran out before the signal did.
-        unfinished = accepted and step > 0.8 and evidence > 0.01 * _deviance(*judges)
+        unfinished = accepted and step > 0.8 and evidence > 0.02 * deviance(*judges)
         if attempt > 0 and not unfinished:
             break
         if accepted:
             chains = _advance(chains, codes, corrections, rounds[-1][0])
         if unfinished and attempt > 0:
             n_leaves = min(2 * n_leaves, _MAX_LEAVES)
-    return Repair(recalibration, rounds)
+    return Repair(recalibration, group_shifts, rounds)
 
 
 def _advance(chains: Floats, codes: Codes, corrections: list[Correction], step: float) -> Floats:
     chains = np.broadcast_to(chains, (len(corrections), len(codes)))
     shifts = [correct(codes, chain) for correct, chain in zip(corrections, chains, strict=True)]
     return chains + step * np.array(shifts)
-
-
-def _deviance(odds: Floats, y: Floats, weights: Floats) -> float:
-    return float(2 * weights @ np.logaddexp(0, odds * (1 - 2 * y)))
-
-
-def _logistic_fit(
-    basis: Floats, odds: Floats, y: Floats, weights: Floats, ridge: float
-) -> tuple[Floats, float]:
-    """The best shift `basis @ coef` of the log-odds, by Newton's method, and the deviance saved."""
-
-    def objective(coef: Floats) -> float:
-        return _deviance(odds + basis @ coef, y, weights) + ridge * float(coef @ coef)
-
-    coef = np.zeros(basis.shape[1])
-    before = value = objective(coef)
-    for _ in range(100):
-        p = expit(odds + basis @ coef)
-        slope = basis.T @ (weights * (y - p)) - ridge * coef
-        curvature = (basis.T * (weights * p * (1 - p))) @ basis + ridge * np.eye(len(coef))
-        step = np.linalg.lstsq(curvature, slope)[0]
-        while slope @ step > 1e-4 and (trial := objective(coef + step)) >= value:
-            step /= 2
-        if slope @ step <= 1e-4:  # the deviance that the step would save
-            break
-        coef, value = coef + step, trial
-    return coef, before - value + ridge * float(coef @ coef)

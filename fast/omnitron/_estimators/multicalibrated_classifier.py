@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from omnitron._estimators._columns import Coder, ColumnReader, Table
@@ -29,10 +29,10 @@ _MAX_LOG_ODDS = 36  # beyond it a probability rounds to 1
 class MulticalibratedClassifier(BinaryClassifier):
     """Repair a binary model so that its probabilities are right on groups, and not only overall.
 
-    The model's log-odds are recalibrated, then corrected by rounds of histogram trees that see the
-    group columns and the current prediction. A round is kept only if it lowers the log loss of
-    held-out rows by more than chance would, so a good model is left alone. Its quality is
-    measured and not proved: for a certified bound on the training rows, see
+    The model's log-odds are recalibrated and shifted for each group, then corrected by rounds of
+    histogram trees that see the group columns and the current prediction. A round is kept only if
+    it lowers the log loss of held-out rows by more than chance would, so a good model is left
+    alone. Its quality is measured and not proved: for a bound on the training rows, see
     `omnitron.multicalibration.multicalibrate`.
 
     The model to repair is one of `estimator`, `score_column`, and `scores` given to `fit` and to
@@ -51,14 +51,14 @@ class MulticalibratedClassifier(BinaryClassifier):
         The columns whose labels, masks, ranges and intersections are the groups; by default all.
         They may hold text and missing values.
     max_rounds : int
-        The most rounds to try, each of 40 trees. 0 only recalibrates.
+        The most rounds to try, each of 40 trees. 0 only recalibrates and shifts groups.
     random_state : int, RandomState or None
         Chooses the held-out rows.
 
     Attributes
     ----------
     estimator_ : the fitted `estimator`, or None.
-    n_rounds_ : the number of rounds kept; 0 if held-out rows showed no fault on any group.
+    n_rounds_ : the number of rounds of trees that held-out rows confirmed.
     """
 
     def __init__(
@@ -78,8 +78,9 @@ class MulticalibratedClassifier(BinaryClassifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.string = True
+        base = None if self.estimator is None else get_tags(self.estimator).input_tags
+        tags.input_tags.allow_nan = base is None or base.allow_nan
+        tags.input_tags.string = base is None or base.string
         return tags
 
     def fit(
@@ -118,7 +119,7 @@ class MulticalibratedClassifier(BinaryClassifier):
         numbers = np.column_stack([odds, self._reader(table)])
         rows, folds = deal(numbers, labels, weights, seed)
         odds, numbers = numbers[rows, 0], np.asfortranarray(numbers[rows, 1:])
-        self._coder = Coder.fit(numbers, self._reader.is_text)
+        self._coder = Coder.fit(numbers, self._reader.is_text, folds.sum(axis=0))
         self._repair = fit_repair(self._coder(numbers), odds, labels[rows], folds, max_rounds)
         self.n_rounds_ = len(self._repair.rounds)
         return self
@@ -168,7 +169,8 @@ class MulticalibratedClassifier(BinaryClassifier):
     def _cross_fit(self, X: Any, y: Any, weights: Floats | None, seed: int) -> Floats:
         """Fit `estimator_`, and return log-odds from clones that have not seen their row."""
         method = _scoring_method(self.estimator)
-        rarest = int(np.unique(y, return_counts=True)[1].min())
+        is_first = y == self.classes_[0]
+        rarest = int(min(is_first.sum(), (~is_first).sum()))
         if rarest < 2:
             raise ValueError("y has only 1 sample of a class, but fitting estimator needs two")
         options = {} if weights is None else {"sample_weight": weights}
@@ -180,7 +182,8 @@ class MulticalibratedClassifier(BinaryClassifier):
             )
             options = {}
         cv = StratifiedKFold(min(N_FOLDS, rarest), shuffle=True, random_state=seed)
-        output = cross_val_predict(self.estimator, X, y, cv=cv, method=method, params=options)
+        splits = cv.split(X, is_first)
+        output = cross_val_predict(self.estimator, X, y, cv=splits, method=method, params=options)
         self.estimator_ = clone(self.estimator).fit(X, y, **options)
         return _model_log_odds(output, method, len(y))
 

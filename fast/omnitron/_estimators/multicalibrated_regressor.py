@@ -18,7 +18,7 @@ from omnitron._estimators._label_cells import assign, distribution, find_cuts, s
 from omnitron._validation import Floats, as_vector, as_weights
 from omnitron.losses import Actions, Loss, Squared, as_loss
 
-_TREES_AT_A_TIME = 20
+_MANY_ROWS = 20_000  # from here on, two folds and fewer pauses to check on them are enough
 _MAX_TREES = 300
 
 
@@ -64,7 +64,7 @@ class MulticalibratedRegressor(RegressorMixin, BaseEstimator):
         numbers = self._reader(table)
         rows, folds = deal(numbers, labels, weights, seed)
         numbers, labels = np.asfortranarray(numbers[rows]), labels[rows]
-        self._coder = Coder.fit(numbers, self._reader.is_text)
+        self._coder = Coder.fit(numbers, self._reader.is_text, folds.sum(axis=0))
         codes = self._coder(numbers)
 
         # A row with copies in several folds appears once for each, with that fold's predictions.
@@ -128,6 +128,7 @@ def _cross_fit(
     Trees are added while the held-out error falls. If it never does, there are none.
     """
     predictions = np.full(len(target), np.average(target, weights=weights))
+    fold_of, batch = (fold_of, 20) if len(target) < _MANY_ROWS else (fold_of % 2, 50)
     unseen = [fold_of == fold for fold in np.unique(fold_of)]
     if weights.sum() < LEAST_FOR_TREES or len(unseen) < 2 or codes.shape[1] == 0:
         return [], predictions
@@ -145,7 +146,7 @@ def _cross_fit(
     ]
     kept: list[HistGradientBoostingRegressor] = []
     error = weights @ (target - predictions) ** 2
-    for n_trees in range(_TREES_AT_A_TIME, _MAX_TREES + 1, _TREES_AT_A_TIME):
+    for n_trees in range(batch, _MAX_TREES + 1, batch):
         trial = np.empty(len(target))
         for fit, rows in zip(trees, unseen, strict=True):
             fit.set_params(max_iter=n_trees).fit(codes[~rows], target[~rows], weights[~rows])
