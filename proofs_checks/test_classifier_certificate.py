@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import StandardScaler
 
 from omnitron import OmnitronClassifier
 from omnitron_reference.population import Population
@@ -24,7 +23,9 @@ def fits(draw):
     sample = draw(some.samples(min_rows=2, allow_zero_mass=False))
     sample.y[:2] = 0, 1
     weights = sample.weights * draw(st.sampled_from([1, 100]))
-    x = StandardScaler().fit_transform(sample.x, sample_weight=weights)
+    centred = sample.x - sample.mean(sample.x)
+    varies = np.ptp(sample.x, axis=0) > 0
+    x = centred / np.where(varies, np.sqrt(sample.mean(centred**2)), np.inf)
     model = OmnitronClassifier(
         draw(some.lipschitz_constants),
         draw(st.just("auto") | some.radii),
