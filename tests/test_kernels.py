@@ -1,7 +1,10 @@
-"""The kernels that no public function shows directly, and calls from threads and forked children."""
+"""Kernels that no public function shows directly, and calls from threads and forked children."""
 
 import multiprocessing
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from omnitron import _kernels, bounded_isotonic_regression, isotron, metrics
 from omnitron._rows import as_rows
-from tests.tables import forms_of, logistic_table, unit_ball_table
+from tests.tables import forms_of, unit_ball_table
 from tests.test_solver import noisy_link
 
 KEYS = {
@@ -106,7 +109,7 @@ def every_kernel(seed):
     y, upper = noisy_link(20_000, seed=seed)
     X, labels = unit_ball_table(5000, 4, seed)
     model = isotron(X, labels, lipschitz=2, radius=2, n_iter=4)
-    threaded = model.predict_mean(logistic_table(140_000, 4, seed)[0])
+    threaded = model.predict_mean(np.tile(X, (28, 1)))
     error = metrics.smooth_calibration_error(labels, model.predict_mean(X))
     return np.r_[
         bounded_isotonic_regression(y, 0, upper), bounded_isotonic_regression(y), threaded, error
@@ -125,3 +128,11 @@ def test_a_forked_child_gets_the_parents_results():
     expected = every_kernel(0)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(every_kernel, [0]).get(timeout=120), expected)
+
+
+def test_a_fresh_process_on_the_installed_kernels_gets_the_same_bits():
+    """Under `make sanitize`, this holds the portable kernels to the AVX2 ones."""
+    code = "import sys, tests.test_kernels as t; sys.stdout.buffer.write(t.every_kernel(0))"
+    root = Path(__file__).parents[1]
+    output = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, check=True)
+    assert_array_equal(np.frombuffer(output.stdout), every_kernel(0))

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
 
 from omnitron import MultiIndexModel, _model_file
 from omnitron.links import PiecewiseLinear

@@ -41,9 +41,7 @@ def hard_family(name, n):
 
 
 def work_per_point(y, upper, y_min=-inf, lower=0.0):
-    return _kernels.solve(y, None, np.asarray(lower), np.asarray(upper), y_min, inf)[1].work / len(
-        y
-    )
+    return _kernels.solve(y, None, lower, upper, y_min, inf)[1].work / len(y)
 
 
 def assert_within_contract(v, expected, y):
@@ -104,7 +102,7 @@ def test_problems_large_enough_to_screen_are_exact(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_screening_agrees_with_the_whole_program(slope, seed):
     y, upper = noisy_link(30_000, slope, seed)
-    # A last point, free to move but held by y_max, forces the whole program and alters nothing else.
+    # A last point, free to move but held by y_max, forces the whole program and changes no other.
     whole = solve(np.r_[y, 3], np.r_[0 * upper, -inf], np.r_[upper, inf], y_max=2)[:-1]
     assert_within_contract(solve(y, 0, upper), whole, y)
 
@@ -138,14 +136,15 @@ def test_work_grows_as_n_log_n_on_the_hard_families(name, boxed):
     for n in (2_000, 100_000):
         y, upper = hard_family(name, n)
         y_min = solve(y, 0, upper)[n // 2] + 1e-9 if boxed else -inf
-        # A step reads each of 24 entries at most three times on each level of a tree whose nodes are
-        # half full, and an active bound repeats the program. A plain walk would visit thousands.
+        # A step reads each of 24 entries at most three times on each level of a half-full tree, and
+        # an active bound can repeat the program. A plain walk would visit thousands.
         assert work_per_point(y, upper, y_min) < (1 + boxed) * 3 * 24 * math.log(2 * n, 12)
 
 
 @pytest.mark.parametrize("slope", [0.05, 0.25, 1])
 def test_screening_spares_a_noisy_link_the_whole_program(slope):
-    assert work_per_point(*noisy_link(200_000, slope)) < 15  # the whole program takes 40 or more
+    # One attempt takes 6 visits a point and a second 6 more; the whole program would add 40.
+    assert work_per_point(*noisy_link(200_000, slope)) < 15
 
 
 def test_plain_isotonic_regression_takes_a_few_visits_a_point():

@@ -1,7 +1,8 @@
 /* Let F(v) be the least cost of the points so far when the last of them has the value v. Its
  * derivative is piecewise linear and increasing. A new point opens a flat piece at the root, as
  * wide as the increment's bounds allow, then adds weight * (v - y). The forward pass keeps the
- * cursor at the root and records it; the backward pass moves each root into reach of the next value.
+ * cursor at the root and records it; the backward pass moves each root into reach of the next
+ * value.
  *
  * Hu, Tian and Yang use a segment tree, for O(n log^2 n). This version uses a B-tree, for
  * O(n log n), and adds weights, bounds of any sign, and walls at y_min and y_max. */
@@ -17,8 +18,8 @@ typedef struct {
     two_double wall[2]; /* the values that the last point can take; pieces beyond are never read */
 } derivative;
 
-static void push(derivative *d, side s, two_double width, uint32_t birth) {
-    if (width.high > 0) pieces_push(&d->pieces, s, make_piece(width, birth));
+static inline void push(derivative *d, side s, two_double width, uint32_t birth) {
+    if (width.high > 0) pieces_push(&d->pieces, 0, s, make_piece(width, birth));
 }
 
 /* A wall holds the root where the derivative is still `rise` short of zero. */
@@ -31,8 +32,8 @@ static double room_before(const derivative *d, side wall) {
 }
 
 static void move_root(derivative *d, side toward, two_double width) {
-    d->root = plus(d->root, width.high * direction(toward));
-    d->root.low += width.low * direction(toward);
+    d->root =
+        total(d->root, (two_double){width.high * direction(toward), width.low * direction(toward)});
 }
 
 static void shorten(piece *p, double part) {
@@ -54,7 +55,7 @@ static double retreat(derivative *d, side wall) {
 }
 
 /* Move the cursor from where the derivative is `value` to its root, or to the wall before it. */
-static void find_root(derivative *d, double value, double least_slope) {
+static inline void find_root(derivative *d, double value, double least_slope) {
     side ahead = value < 0 ? RIGHT : LEFT;
     double room = room_before(d, ahead);
     span crossed = pieces_cross(&d->pieces, ahead, room, fabs(value));
@@ -77,15 +78,20 @@ static void find_root(derivative *d, double value, double least_slope) {
     move_root(d, ahead, plus(crossed.width, part));
 }
 
-static void move_walls(derivative *d, const problem *p, double lower, double upper) {
+/* Follow the walls across an edge, to a point that has a rigid `rise` after it. */
+static void move_walls(derivative *d, const problem *p, double lower, double upper,
+                       two_double rise) {
     two_double floor = {greater(p->y_min * p->value_scale, -FAR), 0};
-    two_double ceiling = {lesser(p->y_max * p->value_scale, FAR), 0};
-    two_double lowest = tidy(plus(d->wall[LEFT], lower)), highest = tidy(plus(d->wall[RIGHT], upper));
+    two_double ceiling =
+        tidy(plus((two_double){-rise.high, -rise.low}, lesser(p->y_max * p->value_scale, FAR)));
+    two_double lowest = tidy(plus(d->wall[LEFT], lower)),
+               highest = tidy(plus(d->wall[RIGHT], upper));
     d->wall[LEFT] = difference(lowest, floor) > 0 ? lowest : floor;
     d->wall[RIGHT] = difference(highest, ceiling) < 0 ? highest : ceiling;
 }
 
-static void add_point(derivative *d, double lower, double upper, double y, double weight) {
+SPECIALISED void add_point(derivative *d, bool boxed, double lower, double upper, double y,
+                           double weight) {
     uint32_t birth = pieces_tick(&d->pieces, weight);
     double goal = clip(y, d->wall[LEFT].high, d->wall[RIGHT].high);
     /* Entering the flat piece near the goal, not at an end, keeps huge bounds out of the root. */
@@ -98,31 +104,35 @@ static void add_point(derivative *d, double lower, double upper, double y, doubl
         push_jump(d, y < goal ? LEFT : RIGHT, weight * fabs(y - goal));
     } else {
         double value = weight * difference(d->root, (two_double){y, 0});
-        value += retreat(d, LEFT);
-        value += retreat(d, RIGHT);
+        if (boxed) value += retreat(d, LEFT);
+        if (boxed) value += retreat(d, RIGHT);
         if (value != 0) find_root(d, value, weight);
     }
 }
 
-static size_t forward(const problem *p, const edge_state *edges, double *roots, arena space) {
+SPECIALISED size_t forward(const problem *p, const edge_state *edges, double *roots, arena space) {
     derivative d = {pieces_start(p->n, space), {0, 0}, {{-FAR, 0}, {FAR, 0}}};
+    const bool boxed = is_boxed(p);
     for (size_t i = 0; i < p->n; i++) {
         double lower = i > 0 ? greater(lower_at(p, i - 1), -WIDE) : -WIDE;
         double upper = i > 0 ? lesser(upper_at(p, i - 1), WIDE) : WIDE;
-        if (is_boxed(p)) move_walls(&d, p, lower, upper);
 
         /* Points joined by held increments move as one: a single point, then a shift. */
         double y = target_at(p, i), weight = weight_at(p, i), excess = 0;
         two_double shift = {0, 0};
-        size_t last = edges ? fewer(i + LONGEST_RUN, p->n) - 1 : i;
+        size_t first = i, last = edges ? fewer(i + LONGEST_RUN, p->n) - 1 : i;
         for (; i < last && edges[i] != OPEN; i++) {
             shift = plus(shift, edges[i] == AT_UPPER ? upper_at(p, i) : lower_at(p, i));
             roots[i] = edges[i] == AT_UPPER ? -INFINITY : INFINITY;
             weight += weight_at(p, i + 1);
             excess += weight_at(p, i + 1) * (target_at(p, i + 1) - y - shift.high);
         }
-        add_point(&d, lower, upper, excess == 0 ? y : y + excess / weight, weight);
-        move_root(&d, RIGHT, shift);
+        if (boxed) move_walls(&d, p, lower, upper, shift);
+        add_point(&d, boxed, lower, upper, excess == 0 ? y : y + excess / weight, weight);
+        if (i > first) {
+            d.root = total(d.root, shift);
+            for (side s = LEFT; boxed && s <= RIGHT; s++) d.wall[s] = total(d.wall[s], shift);
+        }
         d.root = tidy(d.root);
         roots[i] = d.root.high;
     }
@@ -130,23 +140,19 @@ static size_t forward(const problem *p, const edge_state *edges, double *roots, 
 }
 
 /* Replace each root by the fitted value. An increment of zero repeats the very same double. */
-static void backward(const problem *p, double *v) {
+SPECIALISED void backward(const problem *p, double *v) {
     two_double next = {v[p->n - 1], 0};
     for (size_t i = p->n - 1; i-- > 0;) {
-        two_double highest = plus(next, -greater(lower_at(p, i), -WIDE));
-        if (v[i] >= rounded(highest)) {
-            next = highest;
-        } else {
-            two_double lowest = plus(next, -lesser(upper_at(p, i), WIDE));
-            next = v[i] <= rounded(lowest) ? lowest : (two_double){v[i], 0};
-        }
+        double value = rounded(next), lower = lower_at(p, i), upper = upper_at(p, i);
+        if (v[i] >= value - lower) next = plus(next, -lower);
+        else if (v[i] <= value - upper) next = plus(next, -upper);
+        else next = (two_double){v[i], 0};
         v[i] = rounded(next);
     }
 }
 
 size_t dynamic_program(const problem *p, const edge_state *edges, double *v, arena space) {
-    const problem local = *p; /* so that the compiler need not reload it after each store */
-    size_t work = forward(&local, edges, v, space);
-    backward(&local, v);
+    size_t work = ON_PROBLEM(forward, p, edges, v, space);
+    ON_PROBLEM(backward, p, v);
     return work + 2 * p->n;
 }

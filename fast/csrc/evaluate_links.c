@@ -9,8 +9,8 @@ static inline double between(const double *knots, const double *values, double t
     double offset = t - knots[0], width = knots[1] - knots[0], rise = values[1] - values[0];
     if (width == INFINITY) offset = t / 2 - knots[0] / 2, width = knots[1] / 2 - knots[0] / 2;
     double share = clip(offset / width, 0, 1);
-    double value = rise == INFINITY ? (1 - share) * values[0] + share * values[1]
-                                    : values[0] + share * rise;
+    double value =
+        rise == INFINITY ? (1 - share) * values[0] + share * values[1] : values[0] + share * rise;
     return share == 1 ? values[1] : lesser(value, values[1]);
 }
 
@@ -30,7 +30,8 @@ void omni_evaluate_links(size_t heads, const int64_t *starts, const double *knot
         size_t pieces = (size_t)(starts[h + 1] - starts[h]) - 1, i = 0;
         if (pieces == 0)
             for (; i < n; i++) t[i] = own_values[0];
-        for (; i + BATCH <= n; i += BATCH) evaluate_batch(pieces, own_knots, own_values, BATCH, t + i);
+        for (; i + BATCH <= n; i += BATCH)
+            evaluate_batch(pieces, own_knots, own_values, BATCH, t + i);
         evaluate_batch(pieces, own_knots, own_values, n - i, t + i);
     }
 }

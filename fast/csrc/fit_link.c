@@ -9,7 +9,7 @@ size_t omni_fit_link_workspace(size_t pools, bool has_min_slope) {
 }
 
 /* The rise over each gap between keys, at the given slope. */
-static series rises(const omni_pools *pools, const double *slope, arena *space) {
+SPECIALISED series rises(const omni_pools *pools, const double *slope, arena *space) {
     if (*slope == 0 || *slope == INFINITY) return (series){slope, 0};
     double *rise = TAKE(*space, pools->count, double), rate = *slope;
     for (size_t i = 0; i + 1 < pools->count; i++)
@@ -64,23 +64,24 @@ static size_t find_knots(const problem *p, const double *keys, const double *fit
         if (after == before && after != BETWEEN) continue;
         knots[count] = keys[i], values[count] = fit[i];
         if (margin > 0 && fit[i - 1] == fit[i])
-            knots[count] += lesser(margin, (keys[i + 1] - keys[i]) / 4);
+            knots[count] += lesser(margin, (keys[i + 1] - keys[i]) / 8);
         else if (margin > 0 && fit[i] == fit[i + 1])
-            knots[count] -= lesser(margin, (keys[i] - keys[i - 1]) / 4);
-        count += knots[count] > knots[count - 1];
+            knots[count] -= lesser(margin, (keys[i] - keys[i - 1]) / 8);
+        count++;
         before = after;
     }
     knots[count] = keys[last], values[count++] = fit[last];
     return count;
 }
 
-omni_outcome omni_fit_link(const omni_pools *pools, const double *shifts, const omni_link_rule *rule,
-                           double *fit, omni_link *link, void *workspace) {
+WITH_AVX2 omni_outcome omni_fit_link(const omni_pools *pools, const double *shifts,
+                                     const omni_link_rule *rule, double *fit, omni_link *link,
+                                     void *workspace) {
     arena space = {workspace};
     size_t n = pools->count;
     double *targets = TAKE(space, n, double);
     for (size_t i = 0; i < n; i++)
-        targets[i] = (pools->sums[i] + (shifts ? shifts[i] : 0)) / pools->weights[i];
+        targets[i] = (shifts ? pools->sums[i] + shifts[i] : pools->sums[i]) / pools->weights[i];
     penalise_ends(pools, rule->end_penalty, targets);
 
     problem p = {.n = n, .y = targets, .weight = {pools->weights, 1}};

@@ -57,7 +57,7 @@ void omni_pool_ties(size_t n, const double *key, const double *value, const doub
 
 /* The same for rows that share one of `bins` intervals, about equally filled if the keys are
  * bell-shaped round `centre` with the given positive `spread`. A pool's key is its mean. The
- * workspace is sized for `bins` in place of n. O(n + bins). */
+ * workspace holds 4 `bins` doubles. O(n + bins). */
 void omni_pool_bins(size_t n, const double *key, const double *value, const double *weight,
                     size_t bins, double centre, double spread, omni_pools *pools,
                     uint32_t *pool_of_row, void *workspace);
@@ -99,8 +99,9 @@ size_t omni_fit_link_workspace(size_t pools, bool has_min_slope);
 /* Fit a link to at least one pool's mean, by bounded isotonic regression. `shifts`, unless NULL,
  * are first added to the sums. `fit` gets the value at each pool. `link` gets the two ends and the
  * keys where the slope changes, and points into the workspace. O(n log n). */
-omni_outcome omni_fit_link(const omni_pools *pools, const double *shifts, const omni_link_rule *rule,
-                           double *fit, omni_link *link, void *workspace);
+omni_outcome omni_fit_link(const omni_pools *pools, const double *shifts,
+                           const omni_link_rule *rule, double *fit, omni_link *link,
+                           void *workspace);
 
 typedef struct {
     double with_key, with_fit;
@@ -109,7 +110,8 @@ typedef struct {
 /* The sums of residual * key and residual * fit over the pools, if the residuals sum to zero. */
 omni_moments omni_residual_moments(const omni_pools *pools, const double *fit);
 
-/* residual[i] = weight[i] * (fit[pool_of_row[i]] - y[i]) for n rows. A NULL `weight` is all ones. */
+/* residual[i] = weight[i] * (fit[pool_of_row[i]] - y[i]) for n rows. A NULL `weight` is all ones.
+ */
 void omni_residuals(size_t n, const double *fit, const uint32_t *pool_of_row, const double *y,
                     const double *weight, double *residual);
 
@@ -138,6 +140,10 @@ void omni_column_ranges(const omni_matrix *x, const double *weight, double *leas
 /* squares[j] = the sum over rows of weight[i] * ((x[i][j] - centre[j]) * scale[j])^2. */
 void omni_column_squares(const omni_matrix *x, const double *weight, const double *centre,
                          const double *scale, double *squares);
+
+/* out[i * columns + j] = factor[i] * ((x[i][j] - centre[j]) * scale[j]). */
+void omni_standardise(const omni_matrix *x, const double *factor, const double *centre,
+                      const double *scale, double *out);
 
 /* ---- Calibration ---- */
 

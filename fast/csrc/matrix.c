@@ -14,31 +14,52 @@ SPECIALISED double entry(layout x, size_t i, size_t j) {
     return x.is_float ? ((const float *)x.data)[offset] : ((const double *)x.data)[offset];
 }
 
+/* Several short rows at once is a pattern that processors fail to foresee. */
+enum { AHEAD = 16, SHORT_ROW = 256, CACHE_LINE = 64 };
+SPECIALISED void prefetch_rows(layout x, size_t start, size_t count) {
+    size_t size = x.is_float ? sizeof(float) : sizeof(double);
+    if (x.columns > SHORT_ROW || x.row_stride != (ptrdiff_t)x.columns || start + count > x.rows)
+        return;
+    for (size_t byte = 0; byte < count * x.columns * size; byte += CACHE_LINE)
+        __builtin_prefetch((const char *)x.data + start * x.columns * size + byte);
+}
+
 #define AS(x, is_float, row_stride, column_stride) \
     (layout) { (x)->data, is_float, (x)->rows, (x)->columns, row_stride, column_stride }
-#define BY_STRIDES(pass, x, is_float, ...)                                                    \
-    ((x)->column_stride == 1 ? pass(AS(x, is_float, (x)->row_stride, 1), true, __VA_ARGS__)   \
-     : (x)->row_stride == 1 ? pass(AS(x, is_float, 1, (x)->column_stride), false, __VA_ARGS__) \
-                            : pass(*(x), false, __VA_ARGS__))
-#define BY_LAYOUT(pass, x, ...) \
-    ((x)->is_float ? BY_STRIDES(pass, x, true, __VA_ARGS__) : BY_STRIDES(pass, x, false, __VA_ARGS__))
+#define BY_STRIDES(pass, x, is_float, ...)                                                      \
+    ((x)->column_stride == 1 ? pass(AS(x, is_float, (x)->row_stride, 1), true, __VA_ARGS__)     \
+     : (x)->row_stride == 1  ? pass(AS(x, is_float, 1, (x)->column_stride), false, __VA_ARGS__) \
+                             : pass(*(x), false, __VA_ARGS__))
+#define BY_LAYOUT(pass, x, ...)                             \
+    ((x)->is_float ? BY_STRIDES(pass, x, true, __VA_ARGS__) \
+                   : BY_STRIDES(pass, x, false, __VA_ARGS__))
 
 /* ---- One result for each row: its product with `w`, or its squared norm times w[0]^2 ---- */
 
-SPECIALISED void sum_tile(layout x, size_t start, size_t count, const double *w, bool squares,
-                          double *restrict sums) {
-    for (size_t k = 0; k < count; k++) sums[k] = 0;
-    for (size_t j = 0; j < x.columns; j++)
-        for (size_t k = 0; k < count; k++) {
+SPECIALISED void add_columns(layout x, size_t start, size_t count, size_t first, size_t columns,
+                             const double *w, bool squares, double *restrict sums) {
+    for (size_t k = 0; k < count; k++)
+        for (size_t j = first; j < first + columns; j++) {
             double value = entry(x, start + k, j);
             sums[k] += squares ? (value * w[0]) * (value * w[0]) : value * w[j];
         }
+}
+
+SPECIALISED void sum_tile(layout x, size_t start, size_t count, const double *w, bool squares,
+                          double *restrict sums) {
+    enum { COLUMNS = 4 };
+    size_t j = 0;
+    for (size_t k = 0; k < count; k++) sums[k] = 0;
+    for (; count != ROW_TILE && j + COLUMNS <= x.columns; j += COLUMNS)
+        add_columns(x, start, count, j, COLUMNS, w, squares, sums);
+    for (; j < x.columns; j++) add_columns(x, start, count, j, 1, w, squares, sums);
 }
 
 SPECIALISED void sum_rows(layout x, bool by_row, const double *w, bool squares, double *out) {
     size_t i = 0;
     for (; by_row && i + ROW_TILE <= x.rows; i += ROW_TILE) {
         double sums[ROW_TILE];
+        prefetch_rows(x, i + AHEAD, ROW_TILE);
         sum_tile(x, i, ROW_TILE, w, squares, sums);
         for (size_t k = 0; k < ROW_TILE; k++) out[i + k] = sums[k];
     }
@@ -76,20 +97,24 @@ SPECIALISED double term(fold f, double value, size_t i, size_t j) {
 }
 
 SPECIALISED double join(fold f, double total, double next) {
-    return f.kind == LEAST ? lesser(next, total) : f.kind == MOST ? greater(next, total) : total + next;
+    return f.kind == LEAST  ? lesser(next, total)
+           : f.kind == MOST ? greater(next, total)
+                            : total + next;
 }
 
 SPECIALISED void fold_columns(layout x, bool by_row, fold f, double *restrict out) {
     enum { LANES = 16, ROWS = 4 };
     for (size_t j = 0; j < x.columns; j++) out[j] = neutral(f);
     size_t i = 0;
-    for (; by_row && i + ROWS <= x.rows; i += ROWS)
+    for (; by_row && i + ROWS <= x.rows; i += ROWS) {
+        prefetch_rows(x, i + AHEAD, ROWS);
         for (size_t j = 0; j < x.columns; j++) {
             double part = term(f, entry(x, i, j), i, j);
             for (size_t k = 1; k < ROWS; k++)
                 part = join(f, part, term(f, entry(x, i + k, j), i + k, j));
             out[j] = join(f, out[j], part);
         }
+    }
     for (; !by_row && i + COLUMN_TILE <= x.rows; i += COLUMN_TILE)
         for (size_t j = 0; j < x.columns; j++) {
             double lanes[LANES];
@@ -101,7 +126,8 @@ SPECIALISED void fold_columns(layout x, bool by_row, fold f, double *restrict ou
             for (size_t k = 0; k < LANES; k++) out[j] = join(f, out[j], lanes[k]);
         }
     for (; i < x.rows; i++)
-        for (size_t j = 0; j < x.columns; j++) out[j] = join(f, out[j], term(f, entry(x, i, j), i, j));
+        for (size_t j = 0; j < x.columns; j++)
+            out[j] = join(f, out[j], term(f, entry(x, i, j), i, j));
 }
 
 WITH_AVX2 void omni_column_sums(const omni_matrix *x, const double *factor, double *sums) {
@@ -120,4 +146,20 @@ WITH_AVX2 void omni_column_squares(const omni_matrix *x, const double *weight, c
                                    const double *scale, double *squares) {
     fold f = {SQUARES, weight, centre, scale};
     BY_LAYOUT(fold_columns, x, f, squares);
+}
+
+/* ---- One result for each entry ---- */
+
+SPECIALISED void standardise(layout x, bool by_row, fold f, double *restrict out) {
+    for (size_t outer = 0; outer < (by_row ? x.rows : x.columns); outer++)
+        for (size_t inner = 0; inner < (by_row ? x.columns : x.rows); inner++) {
+            size_t i = by_row ? outer : inner, j = by_row ? inner : outer;
+            out[i * x.columns + j] = f.factor[i] * ((entry(x, i, j) - f.centre[j]) * f.scale[j]);
+        }
+}
+
+WITH_AVX2 void omni_standardise(const omni_matrix *x, const double *factor, const double *centre,
+                                const double *scale, double *out) {
+    fold f = {.factor = factor, .centre = centre, .scale = scale};
+    BY_LAYOUT(standardise, x, f, out);
 }

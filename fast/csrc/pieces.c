@@ -29,8 +29,8 @@ pieces pieces_start(size_t steps, arena space) {
     p.clock[JUMP] = (two_double){-STEEP, 0};
     p.path[0] = new_node(&p);
     /* Guards that nothing can cross keep the cursor in the tree. */
-    pieces_push(&p, LEFT, (piece){WIDE, 0, JUMP});
-    pieces_push(&p, RIGHT, (piece){WIDE, 0, JUMP});
+    pieces_push(&p, 0, LEFT, (piece){WIDE, 0, JUMP});
+    pieces_push(&p, 0, RIGHT, (piece){WIDE, 0, JUMP});
     return p;
 }
 
@@ -58,26 +58,14 @@ static void set_stack(node *n, side s, const piece *entries, int count) {
     n->top[s] = bottom(s) - count * direction(s);
 }
 
-static void push_at(pieces *p, int level, side s, piece entry);
-
-/* Move the far end of a full node's taller stack into a new sibling. */
-static void split(pieces *p, int level) {
+void pieces_split(pieces *p, int level) {
     node *full = p->path[level], *sibling = new_node(p);
     side s = height(full, LEFT) >= HALF ? LEFT : RIGHT;
     set_stack(sibling, s, full->slot + (s == LEFT ? 0 : HALF), HALF);
     set_stack(full, s, full->slot + (s == LEFT ? HALF : full->top[RIGHT]), height(full, s) - HALF);
     if (level + 1 == p->levels) p->path[p->levels++] = new_node(p);
-    push_at(p, level + 1, s, summarise(p, sibling, s));
+    pieces_push(p, level + 1, s, summarise(p, sibling, s));
 }
-
-static void push_at(pieces *p, int level, side s, piece entry) {
-    node *n = p->path[level];
-    if (n->top[LEFT] + 1 == n->top[RIGHT]) split(p, level);
-    n->top[s] -= direction(s);
-    n->slot[n->top[s]] = entry;
-}
-
-void pieces_push(pieces *p, side s, piece entry) { push_at(p, 0, s, entry); }
 
 /* Open the child that is next at `level`, with the cursor at its near end. */
 static void descend(pieces *p, int level, side ahead) {
@@ -113,7 +101,7 @@ span pieces_cross(pieces *p, side ahead, double max_width, double max_rise) {
         p->work += (size_t)((from - n->top[ahead]) * step) + 1;
         n->top[ahead] = from;
         n->top[behind] = to;
-        if (from == end) push_at(p, ++level, behind, summarise(p, n, behind));
+        if (from == end) pieces_push(p, ++level, behind, summarise(p, n, behind));
         else if (level > 0) descend(p, level--, ahead);
         else return crossed;
     }

@@ -38,7 +38,8 @@ typedef struct {
 typedef struct {
     node *nodes;
     size_t node_count;
-    node *path[MAX_LEVELS]; /* from the cursor's leaf up; each is missing from its parent's stacks */
+    node
+        *path[MAX_LEVELS]; /* from the cursor's leaf up; each is missing from its parent's stacks */
     int levels;
     two_double *clock; /* total weight at each birth; from `first_node` on, the nodes' means */
     two_double now;
@@ -70,14 +71,24 @@ static inline piece make_piece(two_double width, uint32_t birth) {
     return (piece){width.high, (float)width.low, birth};
 }
 
-/* Put a piece next to the cursor. */
-void pieces_push(pieces *p, side s, piece entry);
+/* Move the far end of a full node's taller stack into a new sibling. */
+void pieces_split(pieces *p, int level);
+
+/* Put an entry next to the cursor. Pieces proper go at level 0. */
+static inline void pieces_push(pieces *p, int level, side s, piece entry) {
+    node *n = p->path[level];
+    if (n->top[LEFT] + 1 == n->top[RIGHT]) pieces_split(p, level);
+    n->top[s] -= direction(s);
+    n->slot[n->top[s]] = entry;
+}
 
 /* Move the cursor over whole pieces while the total stays below both limits. */
 span pieces_cross(pieces *p, side ahead, double max_width, double max_rise);
 
 /* The piece that stopped the last `pieces_cross`, and its removal. */
-static inline piece *pieces_next(pieces *p, side s) { return &p->path[0]->slot[p->path[0]->top[s]]; }
+static inline piece *pieces_next(pieces *p, side s) {
+    return &p->path[0]->slot[p->path[0]->top[s]];
+}
 static inline void pieces_pop(pieces *p, side s) { p->path[0]->top[s] += direction(s); }
 
 #endif

@@ -7,9 +7,9 @@ typedef struct {
     double key_sum, sum, weight;
 } bin;
 
-WITH_AVX2 void omni_pool_bins(size_t n, const double *key, const double *value, const double *weight,
-                              size_t bins, double centre, double spread, omni_pools *pools,
-                              uint32_t *pool_of_row, void *workspace) {
+WITH_AVX2 void omni_pool_bins(size_t n, const double *key, const double *value,
+                              const double *weight, size_t bins, double centre, double spread,
+                              omni_pools *pools, uint32_t *pool_of_row, void *workspace) {
     /* t / (|t| + spread) maps the whole line into (-1, 1), so outliers cannot crowd the rest. */
     double half = (double)bins / 2, last = (double)bins - 1;
     for (size_t i = 0; i < n; i++) {

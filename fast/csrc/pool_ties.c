@@ -1,116 +1,144 @@
-/* A stable distribution sort, and the pooling of equal keys. */
+/* A stable radix sort, and the pooling of equal keys.
+ *
+ * Each key is coded by its position in the keys' range, with a few more bits than it takes to count
+ * them. Rows are sorted by code, and the few runs that share a code are then sorted the same way.
+ */
 #include <string.h>
 
 #include "support.h"
 
-/* Up to CACHED rows get a bucket each. More than that get few enough for the cache to follow. */
-enum { CACHED = 1 << 14, FEW_BUCKETS = 1 << 10, SMALL = 24 };
+enum { SMALL = 20, SPARE_BITS = 7, MAX_DIGIT_BITS = 11, MAX_DIGITS = 3 };
 
-/* Buckets of equal width suit most data, but fail on keys spread over many magnitudes. So deeper
- * levels divide the range of bit patterns. Each of those takes 3 or more of the 64 bits. */
-enum { LEVELS_BY_VALUE = 3, MAX_LEVELS = LEVELS_BY_VALUE + 24 };
+/* Codes proportional to the keys suit most data, but not keys spread over many magnitudes. So
+ * deeper levels code the bit patterns, and each of those settles at least 12 of the 64 bits. */
+enum { LEVELS_BY_VALUE = 2 };
 
 typedef struct {
-    double key;
-    size_t row;
+    uint32_t code, row;
 } item;
 
-size_t omni_pool_workspace(size_t n) {
-    return 2 * n * sizeof(item) + MAX_LEVELS * (fewer(n, CACHED) + 2) * sizeof(uint32_t);
-}
-
-static inline uint64_t rank_of(double key) {
-    uint64_t bits;
-    memcpy(&bits, &key, sizeof bits);
-    return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
-}
-
 typedef struct {
-    bool by_value;
-    double least, density;
-} bucketing;
+    const double *key;
+    item *spare;
+    uint32_t next[MAX_DIGITS][1 << MAX_DIGIT_BITS];
+} sorter;
 
-static inline double offset_of(bucketing b, double key) {
-    return b.by_value ? key - b.least : (double)(rank_of(key) - rank_of(b.least));
-}
+size_t omni_pool_workspace(size_t n) { return 2 * n * sizeof(item) + sizeof(sorter); }
 
-static inline uint32_t bucket_of(bucketing b, double key) {
-    return (uint32_t)(offset_of(b, key) * b.density);
-}
-
-/* Insertion sort, from `items` into `sorted`, which may be the same array. */
-static void insert_all(const item *items, item *sorted, size_t n) {
-    for (size_t i = 0; i < n; i++) {
+static void insertion_sort(const double *key, item *items, size_t n) {
+    for (size_t i = 1; i < n; i++) {
         item next = items[i];
         size_t k = i;
-        for (; k > 0 && sorted[k - 1].key > next.key; k--) sorted[k] = sorted[k - 1];
-        sorted[k] = next;
+        for (; k > 0 && key[items[k - 1].row] > key[next.row]; k--) items[k] = items[k - 1];
+        items[k] = next;
     }
 }
 
-/* Sort `items`, with `spare` as scratch. The result goes to `sorted`, which is one of the two. */
-static void sort(item *items, item *spare, item *sorted, size_t n, int level, arena space) {
-    double least = INFINITY, most = -INFINITY;
-    for (size_t i = 0; i < n; i++) {
-        least = lesser(least, items[i].key);
-        most = greater(most, items[i].key);
+static void assign_codes(const double *key, range keys, int level, unsigned bits, item *items,
+                         size_t n) {
+    double codes = ldexp(1, (int)bits) - 0.5, width = keys.max - keys.min;
+    /* The test on the width keeps the density finite and exact enough. */
+    if (level < LEVELS_BY_VALUE && width > 1e-290 && width < 1e290) {
+        double density = codes / width;
+        for (size_t i = 0; i < n; i++)
+            items[i].code = (uint32_t)((key[items[i].row] - keys.min) * density);
+    } else {
+        uint64_t least = (uint64_t)rank_of(keys.min + 0.0);
+        double density = codes / (double)((uint64_t)rank_of(keys.max + 0.0) - least);
+        for (size_t i = 0; i < n; i++) /* adding 0.0 makes -0.0 and 0.0 one key */
+            items[i].code =
+                (uint32_t)((double)((uint64_t)rank_of(key[items[i].row] + 0.0) - least) * density);
     }
-    if (n <= SMALL || least == most) {
-        insert_all(items, sorted, n);
+}
+
+/* Least significant digit first. Returns whichever of `items` and `spare` holds the result. */
+SPECIALISED item *sort_codes(sorter *s, item *items, size_t n, unsigned digits,
+                             unsigned digit_bits) {
+    uint32_t mask = (1u << digit_bits) - 1;
+    for (unsigned d = 0; d < digits; d++) memset(s->next[d], 0, (mask + 1) * sizeof(uint32_t));
+    for (size_t i = 0; i < n; i++) {
+        uint32_t code = items[i].code;
+        for (unsigned d = 0; d < digits; d++) s->next[d][code >> d * digit_bits & mask]++;
+    }
+    item *from = items, *to = s->spare;
+    for (unsigned d = 0; d < digits; d++) {
+        uint32_t *next = s->next[d];
+        for (uint32_t k = 0, start = 0; k <= mask; k++) {
+            uint32_t count = next[k];
+            next[k] = start;
+            start += count;
+        }
+        for (size_t i = 0; i < n; i++) {
+            item moved = from[i];
+            to[next[moved.code >> d * digit_bits & mask]++] = moved;
+        }
+        item *emptied = from;
+        from = to, to = emptied;
+    }
+    return from;
+}
+
+static range range_of_items(const double *key, const item *items, size_t n) {
+    range keys = {INFINITY, -INFINITY, false};
+    for (size_t i = 0; i < n; i++)
+        keys.min = lesser(keys.min, key[items[i].row]),
+        keys.max = greater(keys.max, key[items[i].row]);
+    return keys;
+}
+
+/* `keys` is a range that holds those of the items. */
+static void sort(sorter *s, item *items, size_t n, range keys, int level) {
+    if (n <= SMALL || keys.min == keys.max) {
+        if (n <= SMALL) insertion_sort(s->key, items, n);
         return;
     }
-    size_t buckets = n <= CACHED ? n : FEW_BUCKETS;
-    /* The test on the width keeps the density finite and exact enough. */
-    bucketing b = {level < LEVELS_BY_VALUE && most - least > 1e-290 && most - least < 1e290, least, 0};
-    b.density = ((double)buckets - 0.5) / offset_of(b, most);
-
-    uint32_t *next = TAKE(space, buckets + 1, uint32_t), fullest = 0;
-    memset(next, 0, (buckets + 1) * sizeof *next);
-    for (size_t i = 0; i < n; i++) next[bucket_of(b, items[i].key) + 1]++;
-    for (size_t k = 1; k <= buckets; k++) {
-        fullest = next[k] > fullest ? next[k] : fullest;
-        next[k] += next[k - 1];
+    unsigned bits = (unsigned)fewer((size_t)ilogb((double)n) + 1 + SPARE_BITS, 32);
+    assign_codes(s->key, keys, level, bits, items, n);
+    item *sorted = bits <= 2 * MAX_DIGIT_BITS ? sort_codes(s, items, n, 2, (bits + 1) / 2)
+                                              : sort_codes(s, items, n, 3, (bits + 2) / 3);
+    if (sorted != items) memcpy(items, sorted, n * sizeof *items);
+    for (size_t start = 0; start + 1 < n; start++) {
+        if (items[start].code != items[start + 1].code) continue;
+        size_t count = 2;
+        while (start + count < n && items[start + count].code == items[start].code) count++;
+        sort(s, items + start, count, range_of_items(s->key, items + start, count), level + 1);
+        start += count - 1;
     }
-    for (size_t i = 0; i < n; i++) spare[next[bucket_of(b, items[i].key)]++] = items[i];
-
-    /* Each stretch of small buckets is finished by one insertion sort. */
-    size_t done = 0;
-    for (size_t k = 0, start = 0; fullest > SMALL && k < buckets; start = next[k++]) {
-        if (next[k] - start <= SMALL) continue;
-        insert_all(spare + done, sorted + done, start - done);
-        sort(spare + start, items + start, sorted + start, next[k] - start, level + 1, space);
-        done = next[k];
-    }
-    insert_all(spare + done, sorted + done, n - done);
 }
 
 void omni_pool_ties(size_t n, const double *key, const double *value, const double *weight,
                     omni_pools *pools, uint32_t *pool_of_row, void *workspace) {
     arena space = {workspace};
-    item *items = TAKE(space, n, item), *spare = TAKE(space, n, item);
+    item *items = TAKE(space, n, item);
+    sorter *s = TAKE(space, 1, sorter);
+    s->key = key, s->spare = TAKE(space, n, item);
     series weights = weights_or_ones(weight);
     size_t kept = 0;
     for (size_t row = 0; row < n; row++) {
-        items[kept] = (item){key[row] + 0.0, row}; /* -0.0 becomes 0.0 */
-        kept += at(weights, row) > 0;
+        items[kept].row = (uint32_t)row;
+        kept += !weight || weight[row] > 0;
     }
     if (pool_of_row && kept < n) memset(pool_of_row, 0, n * sizeof *pool_of_row);
-    sort(items, spare, items, kept, 0, space);
+    sort(s, items, kept, range_of((series){key, 1}, n), 0);
 
+    /* Gathering in loops without branches lets many reads wait for memory at once. */
+    double *keys = pools->keys, *sums = pools->sums, *totals = pools->weights;
+    for (size_t i = 0; i < kept; i++) keys[i] = key[items[i].row] + 0.0;
+    for (size_t i = 0; i < kept; i++) {
+        totals[i] = at(weights, items[i].row);
+        sums[i] = totals[i] * value[items[i].row];
+    }
     size_t count = 0;
     for (size_t i = 0; i < kept; count++) {
-        size_t row = items[i].row;
-        two_double sum = {at(weights, row) * value[row], 0}, total = {at(weights, row), 0};
-        pools->keys[count] = items[i].key;
-        for (;;) {
-            if (pool_of_row) pool_of_row[row] = (uint32_t)count;
-            if (++i == kept || items[i].key != items[i - 1].key) break;
-            row = items[i].row;
-            sum = plus(sum, at(weights, row) * value[row]);
-            total = plus(total, at(weights, row));
+        double own = keys[i];
+        two_double sum = {sums[i], 0}, mass = {totals[i], 0};
+        for (items[i++].code = (uint32_t)count; i < kept && keys[i] == own;
+             items[i++].code = (uint32_t)count) {
+            sum = plus(sum, sums[i]);
+            mass = plus(mass, totals[i]);
         }
-        pools->sums[count] = rounded(sum);
-        pools->weights[count] = rounded(total);
+        keys[count] = own, sums[count] = rounded(sum), totals[count] = rounded(mass);
     }
     pools->count = count;
+    for (size_t i = 0; pool_of_row && i < kept; i++) pool_of_row[items[i].row] = items[i].code;
 }

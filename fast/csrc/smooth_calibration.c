@@ -2,8 +2,8 @@
  *
  * The keys span at most 1, so the best test u touches only one of its bounds: +1 if the total
  * S is positive, as it is after a change of sign. Let S[i] be the running sums. By duality the
- * maximum is S plus the least value of sum (keys[i+1] - keys[i]) |m[i] - S[i]| over non-decreasing m
- * in [0, S]. That is isotonic regression in absolute loss. Its dynamic program keeps a convex
+ * maximum is S plus the least value of sum (keys[i+1] - keys[i]) |m[i] - S[i]| over non-decreasing
+ * m in [0, S]. That is isotonic regression in absolute loss. Its dynamic program keeps a convex
  * piecewise-linear cost, whose kinks left of the minimum need only a heap. */
 #include "support.h"
 

@@ -15,8 +15,10 @@ size_t omni_solve_workspace(size_t n) {
     return program > pool_violators_workspace(n) ? program : pool_violators_workspace(n);
 }
 
-/* A power of two that brings `size` near 1, and whose inverse is a double too. */
-static double scale_for(double size) {
+/* A power of two that brings `size` near 1, and whose inverse is a double too; or 1, if `size` is
+ * from 1/2 to `tolerated` already. */
+static double scale_for(double size, double tolerated) {
+    if (size >= 0.5 && size <= tolerated) return 1;
     int exponent;
     frexp(size, &exponent);
     return ldexp(1, -(int)clip(exponent, DBL_MIN_EXP, DBL_MAX_EXP - 2));
@@ -61,6 +63,15 @@ static size_t first_unreachable(const problem *p) {
 
 static bool all_equal(range r, double value) { return r.min >= value && r.max <= value; }
 
+/* Solve without y_min and y_max, which can be screened, and again with them only if they bind. */
+static size_t box_last(const problem *p, bool box_is_idle, double *v, arena space) {
+    problem unboxed = *p;
+    unboxed.y_min = -INFINITY, unboxed.y_max = INFINITY;
+    size_t work = screened_program(&unboxed, v, space);
+    if (box_is_idle || fits_box(p, range_of((series){v, 1}, p->n), 0)) return work;
+    return work + dynamic_program(p, NULL, v, space);
+}
+
 /* Back to the problem's units. Returns whether every value is finite. */
 WITH_AVX2 static bool unscale(const problem *p, double *v) {
     double unit = 1 / p->value_scale, y_min = p->y_min, y_max = p->y_max;
@@ -78,8 +89,8 @@ omni_outcome solve(problem p, double *v, arena space) {
     /* No fit is much smaller than the increments and values that the bounds force on it. */
     double forced_step = greater(0, greater(lower.max, -upper.min));
     double forced = greater(forced_step, greater(p.y_min, -p.y_max));
-    p.value_scale = scale_for(greater(forced, greater(y.max, -y.min)));
-    p.weight_scale = scale_for(weight.max);
+    p.value_scale = scale_for(greater(forced, greater(y.max, -y.min)), 4);
+    p.weight_scale = scale_for(weight.max, 0x1p40);
 
     bool rises = all_equal(lower, 0) && all_equal(upper, INFINITY);
     bool falls = all_equal(upper, 0) && all_equal(lower, -INFINITY);
@@ -92,7 +103,10 @@ omni_outcome solve(problem p, double *v, arena space) {
         size_t position = first_unreachable(&p);
         if (position < p.n) return (omni_outcome){.status = OMNI_INFEASIBLE, .position = position};
     }
-    size_t work = screened_program(&p, v, space);
+    /* Unless a bound forces it to climb or fall, the fit stays within the targets' range. */
+    bool box_is_idle = forced_step == 0 && p.y_min <= y.min && y.max <= p.y_max;
+    size_t work = lower.min >= 0 && !box_is_idle ? screened_program(&p, v, space)
+                                                 : box_last(&p, box_is_idle, v, space);
     return (omni_outcome){.status = unscale(&p, v) ? OMNI_OK : OMNI_OVERFLOW, .work = work};
 }
 

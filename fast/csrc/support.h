@@ -3,6 +3,7 @@
 #define OMNITRON_SUPPORT_H
 
 #include <math.h>
+#include <string.h>
 
 #include "kernels.h"
 
@@ -35,9 +36,13 @@ static inline two_double exact_sum(double a, double b) {
     return (two_double){sum, (a - (sum - b_part)) + (b - b_part)};
 }
 
-static inline two_double plus(two_double total, double x) {
-    two_double sum = exact_sum(total.high, x);
-    return (two_double){sum.high, total.low + sum.low};
+static inline two_double plus(two_double a, double x) {
+    two_double sum = exact_sum(a.high, x);
+    return (two_double){sum.high, a.low + sum.low};
+}
+
+static inline two_double total(two_double a, two_double b) {
+    return plus((two_double){a.high, a.low + b.low}, b.high);
 }
 
 /* Make `high` the nearest double, so that `low` stays small. */
@@ -72,6 +77,14 @@ static inline series array_or(const double *array, const double *constant) {
 static inline series weights_or_ones(const double *weight) {
     static const double one = 1;
     return array_or(weight, &one);
+}
+
+/* Doubles order as their ranks do, with NaN past the infinities. The flip is its own inverse. */
+static inline int64_t flip_negative(int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
+static inline int64_t rank_of(double x) {
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return flip_negative(bits);
 }
 
 typedef struct {

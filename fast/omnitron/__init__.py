@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "MultiIndexModel",
     "CalibratedMultiaccurateClassifier",
     "DoubleIndexClassifier",
     "LipschitzIsotonicRegression",
+    "MultiIndexModel",
     "MulticalibratedClassifier",
     "MulticalibratedRegressor",
-    "OmnitronClassifier",
     "Omnigap",
+    "OmnitronClassifier",
     "bounded_isotonic_regression",
     "isotron",
     "links",

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from omnitron import _kernels
+from omnitron._kernels import LinkRule
 from omnitron._link_table import LinkTable
 from omnitron._model import MultiIndexModel
 from omnitron._sample import Sample
@@ -108,13 +109,14 @@ def stochastic_omnitron(
         oracle = _as_oracle(oracle_sample, sample.rows.n_columns)
         largest_norm = max(largest_norm, oracle.largest_norm())
     plan = _Plan.read(lipschitz, radius, n_iter, step_size, min_slope, largest_norm)
+    oracle = replace(oracle, rows=oracle.rows.for_repeated_indexing())
 
     def gradient(t: int, w: Floats, link: _Link) -> Floats:
         x = sample.rows.row(order[t])
         residual: float = interpolate(*link, x @ w) - sample.y[order[t]]
         return residual * x
 
-    return _descend(Step(oracle, plan.min_slope > 0), plan, gradient, progress)
+    return _descend(Step(oracle, plan.min_slope > 0, by_row=False), plan, gradient, progress)
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class _Plan:
         if 2 * min_slope * largest_norm * radius > 1 + 1e-12:  # L itself is rounded
             raise ValueError(
                 f"min_slope = {min_slope} would carry a link out of [0, 1]: it must be at most "
-                f"1 / (2 L radius) = {1 / (2 * largest_norm * radius)}, where L is the largest row norm"
+                f"{1 / (2 * largest_norm * radius)}, which is 1 / (2 radius × the largest row norm)"
             )
         if step_size is None:
             step_size = radius / (largest_norm * math.sqrt(n_iter)) if largest_norm else 0.0
@@ -159,9 +161,9 @@ def _descend(
 ) -> MultiIndexModel:
     _check_size(plan.n_iter, step.rows.n_columns)
     coef = np.zeros((plan.n_iter, step.rows.n_columns))
-    links = []
+    links, rule = [], probability_rule(plan.lipschitz, plan.index_bound, step.rows.n_columns)
     for t in steps(plan.n_iter, progress, "Omnitron"):
-        links.append(_fit_head(step, coef[t], plan))
+        links.append(_fit_head(step, coef[t], plan, rule))
         if t + 1 < plan.n_iter:
             slope = gradient(t, coef[t], links[t])
             coef[t + 1] = _kernels.descend(coef[t], slope, plan.step_size, plan.radius)
@@ -170,9 +172,8 @@ def _descend(
     )
 
 
-def _fit_head(step: Step, w: Floats, plan: _Plan) -> _Link:
+def _fit_head(step: Step, w: Floats, plan: _Plan, rule: LinkRule) -> _Link:
     keys = step.sort(w).keys
-    rule = probability_rule(plan.lipschitz, plan.largest_norm * math.hypot(*w), len(w))
     slope = plan.min_slope
     if slope > 0:
         # Leave room to keep the least slope all the way to ±LR.
@@ -215,7 +216,8 @@ def _as_counts(sample_weight: ArrayLike | None, n_rows: int, offset: float) -> N
 def _as_oracle(oracle_sample: tuple[Any, ...], n_columns: int) -> Sample:
     if not isinstance(oracle_sample, tuple | list) or len(oracle_sample) not in (2, 3):
         raise ValueError("oracle_sample must be a tuple (X, y) or (X, y, sample_weight)")
-    X, y, weights = (*oracle_sample, None)[:3]
+    X, y, *rest = oracle_sample
+    weights = rest[0] if rest else None
     oracle = Sample.read(X, y, weights, prefix="oracle_sample's ")
     if oracle.rows.n_columns != n_columns:
         raise ValueError(

@@ -13,18 +13,21 @@ from numpy.typing import NDArray
 from omnitron._native import ffi, lib
 from omnitron._validation import Floats
 
+Bound: TypeAlias = Floats | float
 Dense: TypeAlias = NDArray[np.float64] | NDArray[np.float32]
 
 MAX_POINTS: int = lib.OMNI_MAX_POINTS
-_DOUBLES = ffi.typeof("double[]")
+_DOUBLES, _FLOAT64 = ffi.typeof("double[]"), np.dtype(np.float64)
 
 
 def _read(array: Floats | None) -> Any:
     """A pointer to `array`, or to a copy if C could not read it as it lies."""
     if array is None:
         return ffi.NULL
-    array = np.ascontiguousarray(array, np.float64)
-    return ffi.from_buffer(_DOUBLES, array if array.flags.aligned else array.copy())
+    is_readable = array.dtype is _FLOAT64 and array.flags.carray  # the quick test, for small calls
+    return ffi.from_buffer(
+        _DOUBLES, array if is_readable else np.require(array, np.float64, ["C", "A"])
+    )
 
 
 def _write(array: Floats) -> Any:
@@ -43,23 +46,26 @@ def _workspace(size: int) -> Any:
 
 
 def solve(
-    y: Floats, weights: Floats | None, lower: Floats, upper: Floats, y_min: float, y_max: float
+    y: Floats, weights: Floats | None, lower: Bound, upper: Bound, y_min: float, y_max: float
 ) -> tuple[Floats, Any]:
-    """The fit and its `omni_outcome`. A bound with no dimensions holds on every edge."""
+    """The fit and its `omni_outcome`. A bound that is a float holds on every edge."""
     n = _check_length(len(y))
-    fit = np.empty(n)
-    outcome = lib.omni_solve(
+    fit, workspace = np.empty(n), _workspace(lib.omni_solve_workspace(n))
+    lowers, all_lower = (ffi.NULL, lower) if isinstance(lower, float) else (_read(lower), 0.0)
+    uppers, all_upper = (ffi.NULL, upper) if isinstance(upper, float) else (_read(upper), 0.0)
+    return fit, lib.omni_solve(
         n,
         _read(y),
         _read(weights),
-        *((_read(lower), 0.0) if lower.ndim else (ffi.NULL, float(lower))),
-        *((_read(upper), 0.0) if upper.ndim else (ffi.NULL, float(upper))),
+        lowers,
+        all_lower,
+        uppers,
+        all_upper,
         y_min,
         y_max,
         _write(fit),
-        _workspace(lib.omni_solve_workspace(n)),
+        workspace,
     )
-    return fit, outcome
 
 
 def refusal(outcome: Any) -> ValueError:
@@ -120,20 +126,23 @@ class LinkFitter:
     """Fits links to fixed labels, at one index after another, in buffers that it keeps.
 
     Call `pool_ties` or `pool_bins`, perhaps `guide`, then `fit` any number of times. The other
-    methods describe the last fit. Arrays of pools last only until the call is repeated.
+    methods describe the last fit. Arrays of pools last only until the call is repeated. Without
+    `by_row` the rows' pools are not kept, and `pool_bins`, `guide` and `residuals` are barred.
     """
 
-    def __init__(self, y: Floats, weights: Floats | None, has_min_slope: bool = False) -> None:
+    def __init__(
+        self, y: Floats, weights: Floats | None, *, has_min_slope: bool = False, by_row: bool = True
+    ) -> None:
         self._n = n = _check_length(len(y))
         self._y, self._weights = _read(y), _read(weights)
         self._arrays = [np.empty(n) for _ in Pooled._fields]
         self._pools = ffi.new("omni_pools *", [0, *map(_write, self._arrays)])
-        self.pool_of_row = np.empty(n, np.uint32)
-        self._pool_of_row = ffi.from_buffer("uint32_t[]", self.pool_of_row)
+        self.pool_of_row = np.empty(n if by_row else 0, np.uint32)
+        self._pool_of_row = ffi.from_buffer("uint32_t[]", self.pool_of_row) if by_row else ffi.NULL
         self._fit = np.empty(n)
         self._shifts = ffi.NULL
         self._link = ffi.new("omni_link *")
-        pooling = lib.omni_pool_workspace(max(n, MAX_BINS))
+        pooling = max(lib.omni_pool_workspace(n), 32 * MAX_BINS)
         self._workspace = _workspace(max(pooling, lib.omni_fit_link_workspace(n, has_min_slope)))
 
     def pool_ties(self, index: Floats) -> Pooled:
@@ -148,7 +157,8 @@ class LinkFitter:
         rows = self._n, _read(index), self._y, self._weights
         kernel(*rows, *options, self._pools, self._pool_of_row, self._workspace)
         self._shifts = ffi.NULL
-        return Pooled(*(array[: self._pools.count] for array in self._arrays))
+        count, (keys, sums, weights) = self._pools.count, self._arrays
+        return Pooled(keys[:count], sums[:count], weights[:count])
 
     def guide(self, residuals: Floats, cap: float) -> None:
         """Penalise each rise by the running sum of another model's residuals, within [0, cap]."""
@@ -209,7 +219,7 @@ def evaluate_links(starts: NDArray[np.int64], knots: Floats, values: Floats, t: 
 
 def _matrix(X: Dense) -> Any:
     """A description of an aligned float32 or float64 matrix, which the caller keeps alive."""
-    data = ffi.cast("void *", X.__array_interface__["data"][0])
+    data = ffi.cast("void *", X.ctypes.data)
     strides = (stride // X.itemsize for stride in X.strides)
     return ffi.new("omni_matrix *", [data, X.itemsize == 4, *X.shape, *strides])
 
@@ -244,3 +254,10 @@ def column_squares(X: Dense, weights: Floats, centre: Floats, scale: Floats) -> 
     squares = np.empty(X.shape[1])
     lib.omni_column_squares(_matrix(X), *map(_read, (weights, centre, scale)), _write(squares))
     return squares
+
+
+def standardised(X: Dense, factors: Floats, centre: Floats, scale: Floats) -> Floats:
+    """`factors[:, None] · (X − centre) · scale`."""
+    result = np.empty(X.shape)
+    lib.omni_standardise(_matrix(X), *map(_read, (factors, centre, scale)), _write(result))
+    return result

@@ -14,7 +14,7 @@ from omnitron.links import PiecewiseLinear
 
 
 class LinkTable(Sequence[PiecewiseLinear]):
-    """A sequence of piecewise-linear links: link h has the knots from starts[h] to starts[h + 1]."""
+    """Piecewise-linear links. Link h has the knots from starts[h] to starts[h + 1]."""
 
     def __init__(self, knots: Floats, values: Floats, starts: NDArray[np.int64]) -> None:
         self.values = as_probabilities(values, "the links' values")

@@ -67,7 +67,7 @@ class MultiIndexModel:
             for tile_heads, tile_rows, p in self._tiles(rows, part):
                 heads[tile_rows, tile_heads] = p.T
 
-        map_rows(fill, rows.n_rows, self.coef.size)
+        map_rows(fill, rows.n_rows, rows.n_rows * self.coef.size)
         return heads
 
     def predict_mean(self, X: ArrayLike) -> Floats:
@@ -130,7 +130,7 @@ class MultiIndexModel:
                     "h,hn->n", self.head_weights[tile_heads], transform(p)
                 )
 
-        map_rows(add, rows.n_rows, self.coef.size)
+        map_rows(add, rows.n_rows, rows.n_rows * self.coef.size)
         return total
 
     def _tiles(self, rows: Rows, part: slice) -> Iterator[tuple[slice, slice, Floats]]:

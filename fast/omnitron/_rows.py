@@ -12,7 +12,7 @@ from omnitron import _kernels
 from omnitron._threads import map_rows
 from omnitron._validation import Floats, as_finite, as_floats
 
-_CHUNK, _LEAST_CHUNK_ROWS = 1 << 16, 64  # entries that stay in the cache; rows that keep BLAS busy
+_CHUNK = 1 << 15  # entries that stay in the cache
 
 
 def as_rows(X: Any, name: str = "X", n_columns: int | None = None) -> Rows:
@@ -56,12 +56,20 @@ class Rows(ABC):
     def column_squares(self, weights: Floats, centre: Floats, scale: Floats) -> Floats:
         """`weights @ ((X − centre) · scale)²`."""
 
-    @abstractmethod
     def gram(self, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None) -> Floats:
         """`Zᵀ diag(weights) Z @ probes` for Z = (X − centre) · scale; without probes, the matrix.
 
         `centre` is the weighted mean.
         """
+        return self._sum(
+            lambda part: self._gram(self.data[part], weights[part], centre, scale, probes)
+        )
+
+    @abstractmethod
+    def _gram(
+        self, X: Any, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None
+    ) -> Floats:
+        """The share of `gram` that comes from some of the rows."""
 
     @abstractmethod
     def row(self, i: int) -> Floats:
@@ -72,6 +80,10 @@ class Rows(ABC):
 
     @abstractmethod
     def _check_entries(self) -> None: ...
+
+    def for_repeated_indexing(self) -> Rows:
+        """The same table, perhaps copied into the layout in which `index` is quickest."""
+        return self
 
     def finite(self, result: Floats) -> Floats:
         """`result`, unless it shows that some entry is not finite, or too large to compute with."""
@@ -84,13 +96,22 @@ class Rows(ABC):
         """The greatest Euclidean norm among the rows of positive weight."""
         counted = True if weights is None else weights > 0
         squares = self._row_squares(1.0)
-        if 1e-290 < (largest := squares.max(initial=0, where=counted)) and squares.max() < math.inf:
+        largest = squares.max(initial=0, where=counted)
+        if largest > 1e-290 and squares.max() < math.inf:
             return math.sqrt(largest)
         self._check_entries()
         ranges = self.column_ranges(np.ones(self.n_rows) if weights is None else weights)
         size = max(float(np.abs(ranges).max(initial=0)), 1e-300)
         norm = size * math.sqrt(self._row_squares(1 / size).max(initial=0, where=counted))
         return float(self.finite(np.array(norm)))
+
+    def _map(self, function: Any) -> list[Any]:
+        return map_rows(function, self.n_rows, self.data.size)
+
+    def _sum(self, function: Any) -> Floats:
+        first, *others = self._map(function)
+        total: Floats = sum(others, first)
+        return total
 
 
 class DenseRows(Rows):
@@ -110,6 +131,12 @@ class DenseRows(Rows):
         self._map(lambda part: _kernels.index(self.data[part], w[None], index[part]))
         return index
 
+    def for_repeated_indexing(self) -> Rows:
+        # Columns vectorise, which pays while the table fits in the cache.
+        return (
+            DenseRows(np.asfortranarray(self.data), self.name) if self.data.size < 1 << 21 else self
+        )
+
     def column_sums(self, factors: Floats) -> Floats:
         return self._sum(lambda part: _kernels.column_sums(self.data[part], factors[part]))
 
@@ -122,13 +149,15 @@ class DenseRows(Rows):
             lambda part: _kernels.column_squares(self.data[part], weights[part], centre, scale)
         )
 
-    def gram(self, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None) -> Floats:
-        total = np.zeros((self.n_columns, self.n_columns) if probes is None else probes.shape)
-        height = max(_CHUNK // self.n_columns, _LEAST_CHUNK_ROWS)
-        for start in range(0, self.n_rows, height):
-            chunk = self.data[start : start + height] - centre
-            chunk *= np.sqrt(weights[start : start + height, None])
-            chunk *= scale
+    def _gram(
+        self, X: Any, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None
+    ) -> Floats:
+        width = self.n_columns if probes is None else probes.shape[1]
+        total = np.zeros((self.n_columns, width))
+        height = max(_CHUNK // self.n_columns, 2 * width)  # or adding to `total` dominates
+        for start in range(0, len(X), height):
+            rows = slice(start, start + height)
+            chunk = _kernels.standardised(X[rows], np.sqrt(weights[rows]), centre, scale)
             total += chunk.T @ (chunk if probes is None else chunk @ probes)
         return total
 
@@ -140,14 +169,6 @@ class DenseRows(Rows):
 
     def _check_entries(self) -> None:
         as_finite(self.data, self.name)
-
-    def _map(self, function: Any) -> list[Any]:
-        return map_rows(function, self.n_rows, self.n_columns)
-
-    def _sum(self, function: Any) -> Floats:
-        first, *others = self._map(function)
-        total: Floats = sum(others, first)
-        return total
 
 
 class SparseRows(Rows):
@@ -188,16 +209,15 @@ class SparseRows(Rows):
             weights @ self._with_entries(self.data, stored) + on_zeros * np.square(centre * scale)
         )
 
-    def gram(self, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None) -> Floats:
+    def _gram(
+        self, X: Any, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None
+    ) -> Floats:
+        root_weights = np.repeat(np.sqrt(weights), np.diff(X.indptr))
+        scaled = self._with_entries(X, X.data * root_weights * scale[X.indices])
         # Centring would fill the matrix, so it comes after, as the mean's outer product.
-        columns, root_weights = (
-            self.data.indices,
-            np.repeat(np.sqrt(weights), np.diff(self.data.indptr)),
-        )
-        scaled = self._with_entries(self.data, self.data.data * root_weights * scale[columns])
         mean = centre * scale * math.sqrt(weights.sum())
         if probes is None:
-            return np.asarray((scaled.T @ scaled).toarray() - np.outer(mean, mean))
+            return np.asarray((scaled.T.tocsr() @ scaled).toarray() - np.outer(mean, mean))
         return np.asarray(scaled.T @ (scaled @ probes) - np.outer(mean, mean @ probes))
 
     def row(self, i: int) -> Floats:

@@ -55,18 +55,20 @@ def bounded_isotonic_regression(
     fit, outcome = _kernels.solve(targets, weights, least, most, floor, ceiling)
     if outcome.status:
         # C checks the values as it reads them; only a failure pays for finding the position.
-        _name_bad_values(targets, weights, least, most, floor, ceiling)
+        _name_bad_values(targets, weights, *map(np.asarray, (least, most, floor, ceiling)))
         raise _kernels.refusal(outcome)
     return fit
 
 
-def _bounds(values: ArrayLike, name: str, points: int) -> Floats:
+def _bounds(values: ArrayLike, name: str, points: int) -> Floats | float:
+    if isinstance(values, float):
+        return values
     bounds = as_floats(values, name)
-    return one_dimensional(bounds, name, max(points - 1, 0)) if bounds.ndim else bounds
+    return one_dimensional(bounds, name, max(points - 1, 0)) if bounds.ndim else float(bounds)
 
 
 def _name_bad_values(
-    y: Floats, weights: Floats | None, lower: Floats, upper: Floats, y_min: float, y_max: float
+    y: Floats, weights: Floats | None, lower: Floats, upper: Floats, y_min: Floats, y_max: Floats
 ) -> None:
     as_finite(y, "y")
     if weights is not None:
@@ -75,7 +77,7 @@ def _name_bad_values(
         )
     for low_name, low, high_name, high in [
         ("lower", lower, "upper", upper),
-        ("y_min", np.asarray(y_min), "y_max", np.asarray(y_max)),
+        ("y_min", y_min, "y_max", y_max),
     ]:
         require(low < math.inf, low, low_name, "be a number below infinity, and not NaN")
         require(high > -math.inf, high, high_name, "be a number above -infinity, and not NaN")

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable
-
-import numpy as np
 
 from omnitron._kernels import LinkFitter, LinkRule, Pooled
 from omnitron._sample import Sample
@@ -15,9 +14,11 @@ from omnitron._validation import Floats
 class Step:
     """Steps on one sample, in memory that is allocated once."""
 
-    def __init__(self, sample: Sample, has_min_slope: bool = False) -> None:
+    def __init__(self, sample: Sample, has_min_slope: bool = False, by_row: bool = True) -> None:
         self.rows, self.total_weight = sample.rows, sample.total_weight
-        self.fitter = LinkFitter(sample.y, sample.weights, has_min_slope)
+        self.fitter = LinkFitter(
+            sample.y, sample.weights, has_min_slope=has_min_slope, by_row=by_row
+        )
 
     def sort(self, w: Floats) -> Pooled:
         """Pool the rows by w·x, ready for `fitter.fit`."""
@@ -34,7 +35,7 @@ def probability_rule(lipschitz: float, largest_sum: float, n_terms: int) -> Link
     The omnigap jumps if a row leaves its flat piece, so flat pieces get a margin as wide as the
     rounding of an index that is summed in some other order.
     """
-    rounding = 2 * math.sqrt(n_terms) * np.finfo(float).eps * largest_sum
+    rounding = 2 * math.sqrt(n_terms) * sys.float_info.epsilon * largest_sum
     margin = min(rounding, 1e-10 / lipschitz)  # or it would move the predictions beside it
     return LinkRule(0.0, lipschitz, y_min=0.0, y_max=1.0, flat_margin=margin)
 

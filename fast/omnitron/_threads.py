@@ -10,16 +10,15 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _LEAST_ENTRIES = 1 << 20  # in one part; less would not repay starting a thread
-_MOST_PARTS = 16
 _MOST_THREADS = 4  # passes are bound by memory, which a few cores saturate
 
 
-def map_rows(function: Callable[[slice], T], n_rows: int, row_cost: int) -> list[T]:
-    """`function` on consecutive ranges of rows.
+def map_rows(function: Callable[[slice], T], n_rows: int, entries: int) -> list[T]:
+    """`function` on consecutive ranges of rows, which together read `entries` numbers.
 
     The ranges depend on the sizes alone, so that results do not depend on the machine.
     """
-    count = min(n_rows * row_cost // _LEAST_ENTRIES // 2 * 2, n_rows, _MOST_PARTS)
+    count = min(entries // _LEAST_ENTRIES // 2 * 2, n_rows, _MOST_THREADS)
     if count < 2:
         return [function(slice(0, n_rows))]
     parts = [slice(k * n_rows // count, (k + 1) * n_rows // count) for k in range(count)]

@@ -19,6 +19,8 @@ NEAR_END = 2.0**-53  # the least p for which both p and 1 − p are strictly ins
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
     """`values` as float64, of any shape. NaN and infinities pass."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     try:
         if np.ma.is_masked(values):
             raise TypeError("it has masked entries")
@@ -32,7 +34,7 @@ def as_floats(values: ArrayLike, name: str) -> Floats:
 
 def require(holds: Any, values: Floats, name: str, rule: str) -> None:
     """Raise for the first entry of `values` at which the mask `holds` is false."""
-    if not np.all(holds):
+    if not np.asarray(holds).all():
         position = np.unravel_index(np.argmin(holds), np.shape(holds))
         where = f"[{', '.join(map(str, position))}]" if position else ""
         raise ValueError(f"{name}{where} = {values[position]}, but {name} must {rule}")

@@ -25,7 +25,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     def _encode_labels(self, y: NDArray[Any], weights: Floats | None) -> Floats:
         """Set `classes_`, and return 1.0 where `y` is the second of them, else 0.0."""
         is_first = y == y[0]
-        classes = y[[0, np.argmin(is_first)]]
+        classes = y[[0, int(np.argmin(is_first))]]
         is_second = y == classes[1]
         if is_first.all():
             raise ValueError(f"y has one class, {y[0]}, but a classifier needs two")

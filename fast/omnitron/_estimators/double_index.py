@@ -56,7 +56,7 @@ class DoubleIndexClassifier(BinaryClassifier):
         if len(labels) != len(x):
             raise ValueError(f"y has {len(labels)} entries, but X has {len(x)} rows")
         weights = rescaled(as_weights(sample_weight, len(x)))
-        fitter = LinkFitter(self._encode_labels(labels, weights), weights)
+        fitter = LinkFitter(self._encode_labels(labels, weights), weights, by_row=False)
         self.fits_ = _fit_monotone(fitter, x, 1), _fit_monotone(fitter, x, -1)
         return self
 

@@ -37,7 +37,7 @@ class LipschitzIsotonicRegression(RegressorMixin, TransformerMixin, BaseEstimato
 
     Attributes
     ----------
-    X_thresholds_, y_thresholds_ : the ends and the points where the slope changes, and their values.
+    X_thresholds_, y_thresholds_ : the ends and the points where the slope changes, with values.
     X_min_, X_max_, increasing_, f_ : as in scikit-learn.
     """
 
@@ -80,7 +80,7 @@ class LipschitzIsotonicRegression(RegressorMixin, TransformerMixin, BaseEstimato
         if not increasing:
             targets, rule = -targets, rule._replace(y_min=-rule.y_max, y_max=-rule.y_min)
 
-        fitter = LinkFitter(targets, weights, rule.min_slope > 0)
+        fitter = LinkFitter(targets, weights, has_min_slope=rule.min_slope > 0, by_row=False)
         least, most = fitter.pool_ties(x).keys[[0, -1]].tolist()
         if rule.min_slope * (most - least) > rule.y_max - rule.y_min:
             raise ValueError(

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from omnitron._estimators.base import BinaryClassifier, both_classes
+from omnitron._learner.blas import one_blas_thread
 from omnitron._learner.fixed_point import Head, Search
 from omnitron._learner.logistic import fit_logistic
 from omnitron._learner.problem import Problem
@@ -38,8 +39,8 @@ class OmnitronClassifier(BinaryClassifier):
     ----------
     lipschitz : β, the most slope of a link. The default is the logistic link's.
     radius : R, or "auto" for the radius that the data's evidence supports.
-    tol : the fit has settled when its omnigap is within this of zero, or of the omnigap at the
-        fixed point if that is higher.
+    tol : the fit has settled when its omnigap is at most this, or within 2% of the omnigap at the
+        fixed point, which on small tables is higher.
     max_iter : the most steps. A fit that has not settled by then gives a `ConvergenceWarning`.
     progress : whether to show a progress bar.
 
@@ -71,6 +72,7 @@ class OmnitronClassifier(BinaryClassifier):
         tags.input_tags.sparse = True
         return tags
 
+    @one_blas_thread()
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to dense or sparse `X` and any two labels. A weight of k counts as k rows."""
         lipschitz = as_number(self.lipschitz, "lipschitz", above=0)
@@ -104,7 +106,7 @@ class OmnitronClassifier(BinaryClassifier):
             message = (
                 f"the omnigap is still {self.omnigap_:.2g} after {max_iter} steps: raise max_iter"
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

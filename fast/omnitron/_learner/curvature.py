@@ -9,9 +9,9 @@ import numpy as np
 from omnitron._learner.problem import Problem
 from omnitron._validation import Floats
 
-_MOST_EXACT_COLUMNS = 600
-_SKETCH_ENTRIES, _SKETCH_RANKS = 1 << 22, (8, 96)
-_TAIL_PROBES = 8
+_EXACT_COLUMNS = 600, 2000  # always up to the first; up to the second, at four rows a column
+_SKETCH_ENTRIES, _SKETCH_RANKS = 1 << 17, (8, 96)
+_TAIL_PROBES = 4
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Curvature:
         """Σ slope · (x − m)(x − m)ᵀ, where m is the mean under `slopes`."""
         rows, scale, information = problem.rows, problem.scale, float(slopes.sum())
         centre = rows.column_sums(slopes / information)
-        if rows.n_columns <= _MOST_EXACT_COLUMNS:
+        if rows.n_columns <= np.clip(problem.total / 4, *_EXACT_COLUMNS):
             values, vectors = np.linalg.eigh(rows.gram(slopes, centre, scale, None))
             return cls(np.maximum(values, 0), vectors, information)
 
@@ -80,4 +80,4 @@ def _inverse_roots(values: Floats) -> Floats:
 def _whitened(images: Floats, probes: Floats | None = None) -> Floats:
     """images (probesᵀ images)^(−1/2), which without probes is an orthonormal basis."""
     values, rotation = np.linalg.eigh((images if probes is None else probes).T @ images)
-    return images @ ((rotation * _inverse_roots(values)) @ rotation.T)
+    return np.asarray(images @ ((rotation * _inverse_roots(values)) @ rotation.T))

@@ -2,10 +2,10 @@
 
 The link pays two penalties on its rises. The end penalty keeps its values off 0 and 1. The tail
 penalty stops its tails, which a handful of rows would decide, from falling faster than the logistic
-model's. Both leave a cumulative residual of at least zero wherever the link rises, so the omnigap is
-E[r p] / β + R |g| exactly, with r the residual and g = E[r x]. At a fixed point g is zero, or w is
-on the sphere and g points straight inward. The search moves the direction of w by quasi-Newton
-steps, and solves for its length, along which g barely changes, apart.
+model's. Both leave a cumulative residual of at least zero wherever the link rises, so the omnigap
+is E[r p] / β + R |g| exactly, with r the residual and g = E[r x]. At a fixed point g is zero, or w
+is on the sphere and g points straight inward. The search moves the direction of w by quasi-Newton
+steps, and solves apart for its length, along which g barely changes.
 """
 
 from __future__ import annotations
@@ -45,7 +45,9 @@ def pool(problem: Problem, start: LogisticFit, w: Floats, exact: bool) -> Pooled
     """Pool the rows by w·x, exactly or in bins, with the tail penalty in place."""
     stretch = float(np.linalg.norm(w) / np.linalg.norm(start.w))
     pools = (
-        problem.sort(w) if exact else problem.bin(w, start.centre * stretch, start.spread * stretch)
+        problem.sort(w)
+        if exact
+        else problem.bin(w, start.band.centre * stretch, start.band.spread * stretch)
     )
     problem.fitter.guide(start.residuals, _tail_penalty(start))
     return pools
@@ -57,7 +59,7 @@ def _tail_penalty(start: LogisticFit) -> float:
     It is less where the logistic model hardly errs, as its tails are then too timid; and where
     rows are plentiful, as the link needs no help and the penalty would only raise the omnigap.
     """
-    scarcity = start.curvature.effective_parameters(start.ridge) / start.curvature.information
+    scarcity = start.parameters / start.band.information
     return min(2.0, start.squared_error / 4, 30 * scarcity)
 
 
@@ -84,7 +86,7 @@ class Search:
             gradient = self.problem.gradient(self.problem.fitter.residuals())
             head = self._head(length * direction, gradient)
             inward = -float(gradient @ direction)
-            settled = self._omnigap(head) <= self._goal(head, length, inward) + self.tol
+            settled = self._omnigap(head) <= max(self.tol, 1.02 * self._floor(head, length, inward))
             if exact:
                 heads = [min([*heads, head], key=self._omnigap)]
                 if settled:
@@ -100,11 +102,11 @@ class Search:
     def _omnigap(self, head: Head) -> float:
         return head.omnigap(self.lipschitz, self.radius)
 
-    def _goal(self, head: Head, length: float, inward: float) -> float:
-        """Zero, unless the penalties keep the omnigap higher even if g pointed straight inward."""
+    def _floor(self, head: Head, length: float, inward: float) -> float:
+        """The omnigap if g pointed straight inward. On the sphere, the penalties can lift it."""
         if length < self.radius:
             return 0.0
-        return max(head.overconfidence / self.lipschitz + length * inward / self.problem.total, 0)
+        return head.overconfidence / self.lipschitz + length * inward / self.problem.total
 
     def _head(self, w: Floats, gradient: Floats) -> Head:
         fitter, total = self.problem.fitter, self.problem.total
@@ -148,10 +150,10 @@ class Search:
     def _preconditioner(
         self, direction: Floats, length: float, inward: float
     ) -> Callable[[Floats], Floats]:
-        """Newton's step along the sphere, if the link were the logistic model's, or as near as β allows."""
+        """Newton's step along the sphere, for a link as near the logistic model's as β allows."""
         norm = float(np.linalg.norm(self.start.w))
         slopes = min(
-            self.start.curvature.information * norm, self.problem.total * self.lipschitz * length
+            self.start.band.information * norm, self.problem.total * self.lipschitz * length
         )
         curvature = self.start.curvature.rescaled(slopes)
         ridge = max(inward, self.start.ridge * norm / 4)

@@ -24,16 +24,15 @@ def choose_steepness(problem: Problem, start: LogisticFit) -> float:
     best, toward the logistic model's norm, while that costs next to nothing.
     """
     _, positives, weights = pool(problem, start, start.w, exact=False)
-    parameters = start.curvature.effective_parameters(start.ridge)
     rule = link_rule(problem, start.w, 1 / 4)
 
     def evidence(steepness: float) -> float:
         p = problem.fitter.fit(rule._replace(max_slope=steepness / 4))
         likelihood = positives @ np.log(p) + (weights - positives) @ np.log1p(-p)
-        return float(likelihood - parameters * math.log(steepness))
+        return float(likelihood - start.parameters * math.log(steepness))
 
     # A link shallower than the logistic model's typical slope would underfit, and γ would shrink.
-    candidates = _STEEPNESSES[4 * start.typical_slope <= _STEEPNESSES * (1 + 1e-9)]
+    candidates = _STEEPNESSES[4 * start.band.typical_slope <= _STEEPNESSES * (1 + 1e-9)]
     scores = np.array([evidence(steepness) for steepness in candidates])
     good = scores >= scores.max() - _SLACK - _SLACK_PER_ROW * problem.total
     chosen = candidates[good & (candidates <= max(candidates[scores.argmax()], _AMPLE))].max()
