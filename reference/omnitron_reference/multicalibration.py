@@ -45,7 +45,7 @@ def multicalibrate(population: Population, tests: ArrayLike, alpha: float) -> Pa
 def _split(population: Population, cells: Array, test: Array) -> Array:
     """Cut each cell into test ≤ θ and test > θ, at its best threshold."""
     above = np.zeros(len(cells), dtype=bool)
-    for cell in np.unique(cells):
+    for cell in np.unique(cells[population.weights > 0]):
         rows = (cells == cell) & (population.weights > 0)
         threshold = _best_threshold(test[rows], population.y[rows], population.weights[rows])
         above |= (cells == cell) & (test > threshold)

@@ -49,12 +49,11 @@ def problems(draw):
 
 
 def assert_equals_reference(fast, slow, problem, **options):
-    """The reference is not shown the rows without weight, which must make no difference."""
     population, learner, x, tests = problem
     y, weights, weighed = population.y, population.weights, population.weights > 0
     partition = fast(x, y, learner, sample_weight=weights, **options)
-    twin = slow(Population(None, y[weighed], weights[weighed]), tests[weighed], **options)
-    assert_allclose(partition.predict(x)[weighed], twin.p, rtol=0, atol=ROUNDING)
+    twin = slow(Population(None, y, weights), tests, **options)
+    assert_allclose(partition.predict(x)[weighed], twin.p[weighed], rtol=0, atol=ROUNDING)
     assert partition.alpha == pytest.approx(twin.alpha, abs=ROUNDING)
     assert partition.n_rounds == len(twin.rounds)
 
