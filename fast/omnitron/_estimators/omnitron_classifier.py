@@ -20,8 +20,8 @@ from omnitron._model import MultiIndexModel
 from omnitron._rows import as_rows
 from omnitron._sample import Sample
 from omnitron._validation import Floats, as_count, as_number, as_weights, row_weight
-from omnitron.links import Link, PiecewiseLinear
-from omnitron.losses import Actions, Loss
+from omnitron.links import Link, Logistic, PiecewiseLinear, Ramp
+from omnitron.losses import Actions, Log, Loss, Squared
 
 # Entries are checked by the first pass that reads them, which spares a pass of its own.
 _FEATURES = {"accept_sparse": "csr", "dtype": [np.float64, np.float32], "ensure_all_finite": False}
@@ -32,8 +32,8 @@ class OmnitronClassifier(BinaryClassifier):
 
     It fits one head p(x) = σ(w·x), learning the monotone link σ together with w, and stops on the
     exact omnigap. On the training rows, for the matching loss of every `lipschitz`-Lipschitz link
-    at once, no linear model of norm at most `radius_`, with any intercept, beats `predict_action`
-    by more than `omnigap_`. Norms are those of standardised columns.
+    at once, no linear model of norm at most `radius_` beats `predict_action` by more than
+    `omnigap_`. Norms are those of standardised columns, and leave out the intercept.
 
     Parameters
     ----------
@@ -122,22 +122,27 @@ class OmnitronClassifier(BinaryClassifier):
     def predict_action(self, X: ArrayLike, loss: Loss) -> Actions:
         """The best action on each row under a link's matching loss, or under any other loss.
 
-        The certificate covers links' matching losses only.
+        The certificate covers links, `Log()` and `Squared()`, and no other loss.
         """
         X = self._features(X)
         return self.model_.predict_action(X, loss)
 
-    def regret_bound(self, link: Link, radius: float | None = None) -> float:
+    def regret_bound(self, link: Loss, radius: float | None = None) -> float:
         """The most by which a linear model can beat `predict_action` on the training rows.
 
-        The bound is for the matching loss of `link`, of any steepness, and for linear models with
-        any intercept whose norm on standardised columns is at most `radius`: `radius_` by default.
+        The bound is for the matching loss of `link`, of any steepness, and for linear models whose
+        norm on standardised columns is at most `radius`: `radius_` by default. `Log()` gives the
+        bound against logistic regression, and `Squared()` that against linear regression.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, "model_")
+        if isinstance(link, Log):
+            return self.regret_bound(Logistic(), radius)
+        if isinstance(link, Squared):  # at least twice the ramp's loss, and equal on probabilities
+            return 2 * self.regret_bound(Ramp(), radius)
         if not isinstance(link, Link):
             raise TypeError(
-                f"link must be a link such as omnitron.links.Logistic(), but is {link!r}: the "
-                "certificate covers matching losses only"
+                f"link must be a link such as omnitron.links.Probit(), Log() or Squared(), but is "
+                f"{link!r}: the certificate covers matching losses only"
             )
         radius = self.radius_ if radius is None else as_number(radius, "radius", at_least=0)
         overconfidence, gradient_norm = self._omnigap_terms
