@@ -26,6 +26,7 @@ void omni_descend(size_t d, double *w, const double *gradient, double step, doub
     }
     if (largest == 0) return;
     for (size_t j = 0; j < d; j++) squares += (w[j] / largest) * (w[j] / largest);
-    double shrink = lesser(radius / largest / sqrt(squares), 1);
-    for (size_t j = 0; j < d; j++) w[j] *= shrink;
+    double allowed = radius / sqrt(squares); /* the largest entry that this direction may have */
+    if (largest <= allowed) return;
+    for (size_t j = 0; j < d; j++) w[j] = w[j] / largest * allowed;
 }

@@ -1,6 +1,8 @@
 /* Plain isotonic regression. Adjacent violators may be pooled in any order, and the usual stack
  * mispredicts a branch at most points of noisy data. So each chunk is first swept without
  * branches, pooling every falling run, and the stack sees only what is left. */
+#include <float.h>
+
 #include "solver.h"
 
 /* A chunk fits the fastest cache, and its plain sums are good to 2^-44. */
@@ -82,9 +84,11 @@ SPECIALISED size_t pool_all(const problem *p, double sign, double *v, arena spac
 
     /* Without bounds on the increments' size, y_min and y_max are a clip. */
     double unit = sign / p->value_scale;
+    /* A mean of targets at the largest double may round past it. */
+    double y_min = greater(p->y_min, -DBL_MAX), y_max = lesser(p->y_max, DBL_MAX);
     for (size_t i = 0, k = 0; i < p->n;) {
         size_t stop = k < height && stack[k].start == i ? stack[k++].stop : i + 1;
-        double value = clip(v[stop - 1] * unit, p->y_min, p->y_max);
+        double value = clip(v[stop - 1] * unit, y_min, y_max);
         for (; i < stop; i++) v[i] = value;
     }
     return work;
