@@ -1,9 +1,6 @@
 /* Piecewise-linear links at many points. Unlike numpy's interp, this cannot leave a piece's range
  * of values, and it survives knots that are very close or very far apart. */
-#include "support.h"
-
-/* Searches run side by side, so that they wait for memory together. */
-enum { BATCH = 8 };
+#include "search.h"
 
 static inline double between(const double *knots, const double *values, double t) {
     double offset = t - knots[0], width = knots[1] - knots[0], rise = values[1] - values[0];
@@ -16,10 +13,8 @@ static inline double between(const double *knots, const double *values, double t
 
 SPECIALISED void evaluate_batch(size_t pieces, const double *knots, const double *values,
                                 size_t count, double *t) {
-    size_t first[BATCH] = {0};
-    for (size_t left = pieces; left > 1; left -= left / 2)
-        for (size_t k = 0; k < count; k++)
-            first[k] += (left / 2) & -(size_t)(knots[first[k] + left / 2] <= t[k]);
+    size_t first[BATCH];
+    rank_batch(count, t, pieces - 1, knots + 1, first);
     for (size_t k = 0; k < count; k++) t[k] = between(knots + first[k], values + first[k], t[k]);
 }
 

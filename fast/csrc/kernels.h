@@ -145,6 +145,16 @@ void omni_column_squares(const omni_matrix *x, const double *weight, const doubl
 void omni_standardise(const omni_matrix *x, const double *factor, const double *centre,
                       const double *scale, double *out);
 
+/* ---- Bins ---- */
+
+/* How many of the ascending `edges` are at or below each value; 0 for NaN. O(n log n_edges). */
+void omni_ranks(size_t n, const double *values, size_t n_edges, const double *edges, size_t *ranks);
+
+/* The sum of weight * (p - y) over the rows of each bin [k / bins, (k + 1) / bins), for p in [0,
+ * 1]. The last bin also holds 1. A NULL `weight` is all ones. O(n + bins). */
+void omni_uniform_bin_sums(size_t n, const double *p, const double *y, const double *weight,
+                           int32_t bins, double *sums);
+
 /* ---- Calibration ---- */
 
 /* The maximum of sum u(key) * sum over 1-Lipschitz u into [-1, 1], for n ascending keys in [0, 1].

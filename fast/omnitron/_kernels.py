@@ -107,6 +107,21 @@ def smooth_calibration(keys: Floats, sums: Floats) -> float:
     return float(lib.omni_smooth_calibration(n, _read(keys), _read(sums), _workspace(16 * n)))
 
 
+def ranks(edges: Floats, values: Floats) -> NDArray[np.intp]:
+    """`searchsorted(edges, values, side="right")` for a vector, but quicker. NaN gets 0."""
+    found = np.empty(len(values), np.intp)
+    out = ffi.from_buffer("size_t[]", found)
+    lib.omni_ranks(len(values), _read(values), len(edges), _read(edges), out)
+    return found
+
+
+def uniform_bin_sums(p: Floats, y: Floats, weights: Floats | None, n_bins: int) -> Floats:
+    """Σ weight · (p − y) in each of `n_bins` equal bins of [0, 1]."""
+    sums = np.empty(n_bins)
+    lib.omni_uniform_bin_sums(len(p), _read(p), _read(y), _read(weights), n_bins, _write(sums))
+    return sums
+
+
 class LinkRule(NamedTuple):
     """The links to fit among: see `omni_link_rule`."""
 

@@ -50,7 +50,8 @@ def as_finite(values: ArrayLike, name: str) -> Floats:
 def as_unit_interval(values: ArrayLike, name: str) -> Floats:
     """Numbers in [0, 1], of any shape."""
     array = as_floats(values, name)
-    require((array >= 0) & (array <= 1), array, name, "lie in [0, 1]")
+    if not (array.min(initial=0) >= 0 and array.max(initial=0) <= 1):  # quicker than the mask
+        require((array >= 0) & (array <= 1), array, name, "lie in [0, 1]")
     return array
 
 
