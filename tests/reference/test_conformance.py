@@ -191,10 +191,10 @@ def test_planted_fault_in_an_omnigap_fails(faulty):
         check_omnigap(faulty, **QUICK)
 
 
-@pytest.mark.parametrize(("outcome", "passes"), [(ValueError(), True), (0.0, False)])
-def test_omnigap_may_refuse_rows_whose_squares_underflow_but_not_be_wrong(outcome, passes):
+@pytest.mark.parametrize("outcome", [ValueError(), 0.0])
+def test_omnigap_must_be_right_on_rows_whose_squares_underflow(outcome):
     case = omnigap_cases.TRAPS["the square of a norm underflows"]
-    assert (OMNIGAP.judge(case, outcome, Terms()).fault is None) == passes
+    assert OMNIGAP.judge(case, outcome, Terms()).fault is not None
 
 
 @pytest.mark.parametrize(
