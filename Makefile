@@ -65,4 +65,4 @@ clean:
 # A stamp is named for an extra. A change to the C installs again, or the old binary would run.
 .venv/%.stamp: $(BUILD_INPUTS) | .venv/pyvenv.cfg
 	$(PIP) --editable ".$(if $(filter core,$*),,[$*])"
-	touch $@ .venv/core.stamp
+	touch .venv/core.stamp $@
