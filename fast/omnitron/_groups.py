@@ -8,18 +8,17 @@ Groups come in sorted order within each column, so their order does not depend o
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
+from omnitron._labels import Indices, LabelColumn, column_title, read_columns, renumber
 from omnitron._validation import as_count
 
-Indices: TypeAlias = NDArray[np.intp]
 # What a group's rows have in common, as (column name, value) pairs. A missing value is None.
 Key: TypeAlias = tuple[tuple[Hashable, Hashable], ...]
 
@@ -36,18 +35,12 @@ class Block(NamedTuple):
     ids: Indices
 
 
-class _Column(NamedTuple):
-    name: Hashable
-    levels: list[Hashable]
-    codes: NDArray[np.unsignedinteger[Any]]
-
-
 @dataclass(frozen=True)
-class Groups:
+class GroupedRows:
     """The groups of `n_rows` rows, stored in rows × columns of memory."""
 
     n_rows: int
-    columns: list[_Column]
+    columns: list[LabelColumn]
     are_masks: bool
     depth: int
 
@@ -63,6 +56,26 @@ class Groups:
             for columns in combinations(self.columns, size):
                 keys, ids = _cross(columns)
                 yield Block(keys, rows, ids)
+
+    def pooled(self, kinds: Indices, n_kinds: int) -> tuple[GroupedRows, Indices, Indices]:
+        """Merge the rows that agree in every column and in `kinds`, if that is sure to leave few.
+
+        Returns the merged rows' groups, the merged row of each row, and each merged row's kind.
+        """
+        shape = [*(len(column.levels) for column in self.columns), n_kinds]
+        if math.prod(shape) >= self.n_rows:
+            return self, np.arange(self.n_rows), kinds
+        joint = np.zeros(self.n_rows, np.min_scalar_type(math.prod(shape)))
+        for width, codes in zip(shape, [*(c.codes for c in self.columns), kinds], strict=True):
+            joint *= width
+            joint += codes.astype(joint.dtype, copy=False)
+        remainder, pool_of_row = renumber(joint, math.prod(shape))
+        remainder, kinds = np.divmod(remainder, n_kinds)
+        columns: list[LabelColumn] = []
+        for column in reversed(self.columns):
+            remainder, codes = np.divmod(remainder, len(column.levels))
+            columns.insert(0, column._replace(codes=codes))
+        return replace(self, n_rows=len(kinds), columns=columns), pool_of_row, kinds
 
     def label(self, key: Key) -> Hashable:
         """What users call a group: its label, its mask's name, or "sex=F & race=Black"."""
@@ -94,7 +107,7 @@ class Grouping:
 
     def membership(self, groups: Any, n_rows: int, name: str = "groups") -> csc_array:
         """The (rows, groups) matrix of new rows. An unseen label belongs to none of the groups."""
-        given = {column.name: column for column in _read_columns(groups, n_rows, name)}
+        given = {column.name: column for column in read_columns(groups, n_rows, name)}
         if any(column not in given for column in self.column_names):
             raise ValueError(
                 f"{name} has {_describe(list(given))}, "
@@ -103,22 +116,22 @@ class Grouping:
         columns = [given[column] for column in self.column_names]
         if self.are_masks and not all(map(_is_mask, columns)):
             raise ValueError(f"{name} must hold masks, as it did when the groups were defined")
-        blocks = Groups(n_rows, columns, self.are_masks, self.depth).blocks()
+        blocks = GroupedRows(n_rows, columns, self.are_masks, self.depth).blocks()
         return _matrix(list(blocks), self.keys, n_rows)
 
 
 def read_groups(
     groups: Any, n_rows: int, *, depth: int = DEFAULT_DEPTH, name: str = "groups"
-) -> Groups:
+) -> GroupedRows:
     """Validate `groups`. A table of labels gives the intersections of up to `depth` columns.
 
     Rows with a missing label form a group of their own; a missing entry of a mask is false.
     """
-    columns = _read_columns(groups, n_rows, name)
+    columns = read_columns(groups, n_rows, name)
     for column in columns:
         if sum(isinstance(level, float) for level in column.levels) > MAX_FRACTIONAL_LABELS:
             raise ValueError(
-                f"{_title(name, column.name)} has {len(column.levels)} distinct real values, "
+                f"{column_title(name, column.name)} has {len(column.levels)} distinct real values, "
                 "so it is a measurement and not a label: cut it into bands first"
             )
     depth = min(as_count(depth, "depth"), len(columns))
@@ -131,43 +144,10 @@ def read_groups(
             f"intersect in {crossings} ways, but the limit is {MAX_CROSSINGS}: "
             "pass fewer columns or a lower depth"
         )
-    return Groups(n_rows, columns, are_masks, depth)
+    return GroupedRows(n_rows, columns, are_masks, depth)
 
 
-def split_columns(groups: Any, name: str) -> list[tuple[Hashable, NDArray[Any]]]:
-    """The names and columns of a table, or one column whose name is None."""
-    if isinstance(groups, Mapping):
-        named = list(groups.items())
-    elif hasattr(type(groups), "columns"):  # a pandas Series offers its index as attributes
-        named = [(column, groups[column]) for column in groups.columns]
-    else:
-        array = _as_array(groups)
-        if array.ndim == 1:
-            return [(None, array)]
-        if array.ndim != 2:
-            raise ValueError(
-                f"{name} must be a column of labels, a table of labels, or named masks, "
-                f"but is a {type(groups).__name__} of shape {array.shape}"
-            )
-        named = [(f"x{i}", column) for i, column in enumerate(array.T)]
-    if not named:
-        raise ValueError(f"{name} has no columns")
-    if any(column is None for column, _ in named):
-        raise ValueError(f"{name} has a column named None: give it another name")
-    return [(column, _as_array(values)) for column, values in named]
-
-
-def renumber(codes: NDArray[np.integer[Any]], limit: int) -> tuple[Indices, Indices]:
-    """The sorted distinct values of `codes`, all in range(limit), and each entry's rank in them."""
-    if limit > 4 * len(codes):
-        distinct, ranks = np.unique(codes, return_inverse=True)
-        return distinct.astype(np.intp), ranks
-    present = np.zeros(limit, dtype=bool)
-    present[codes] = True
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.intp) - 1)[codes]
-
-
-def _cross(columns: Sequence[_Column]) -> tuple[list[Key], Indices]:
+def _cross(columns: Sequence[LabelColumn]) -> tuple[list[Key], Indices]:
     """The combinations of values that occur in `columns`, and each row's combination."""
     first, *others = columns
     keys: list[Key] = [((first.name, level),) for level in first.levels]
@@ -187,82 +167,9 @@ def _matrix(blocks: list[Block], keys: list[Key], n_rows: int) -> csc_array:
     return csc_array((known[known], (rows[known], ids[known])), shape=(n_rows, len(keys)))
 
 
-def _title(name: str, column: Hashable) -> str:
-    return name if column is None else f"{name}[{column!r}]"
-
-
 def _describe(names: list[Hashable]) -> str:
     return "a single column of labels" if names == [None] else f"the columns {names}"
 
 
-def _is_mask(column: _Column) -> bool:
+def _is_mask(column: LabelColumn) -> bool:
     return all(level in (0, 1, None) for level in column.levels)
-
-
-def _read_columns(groups: Any, n_rows: int, name: str) -> list[_Column]:
-    return [
-        _read_column(column, values, n_rows, _title(name, column))
-        for column, values in split_columns(groups, name)
-    ]
-
-
-def _as_array(values: Any) -> NDArray[Any]:
-    if np.ma.is_masked(values):
-        values = values.tolist()  # masked entries become None
-    # Left to itself, numpy turns every entry of ["a", nan, 1] into a string.
-    return np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-
-
-def _read_column(column: Hashable, values: NDArray[Any], n_rows: int, name: str) -> _Column:
-    if values.shape != (n_rows,):
-        raise ValueError(
-            f"{name} has shape {values.shape}, but needs one label or one true/false entry "
-            f"for each of the {n_rows} rows (row numbers are not accepted)"
-        )
-    if values.dtype == bool:  # masks come by the hundred, so spare them the general route
-        flags = values.astype(np.uint8)
-        first, last = flags.min(), flags.max()
-        return _Column(column, list(map(bool, range(first, last + 1))), flags - first)
-    try:
-        found, codes = _distinct(values)
-    except TypeError as error:
-        raise ValueError(f"{name} must hold labels such as strings or numbers: {error}") from None
-    plain = [_plain(value) for value in found]
-    present = set(plain) - {None}
-    try:
-        levels = sorted(present)
-    except TypeError:
-        levels = sorted(present, key=lambda level: (type(level).__name__, str(level)))
-    if None in plain:
-        levels.append(None)
-    rank = {level: i for i, level in enumerate(levels)}
-    ranks = np.array([rank[value] for value in plain], dtype=np.min_scalar_type(len(levels)))
-    return _Column(column, levels, ranks[codes])
-
-
-def _distinct(values: NDArray[Any]) -> tuple[list[Any], Indices]:
-    """The distinct values, in any order, and each entry's position among them."""
-    if values.dtype.kind in "iu" and values.min() >= 0:
-        limit = int(values.max()) + 1
-        if limit <= np.iinfo(np.intp).max:
-            found, codes = renumber(values.astype(np.intp, copy=False), limit)
-            return found.tolist(), codes
-    if values.dtype.kind in "iufmM":
-        found, codes = np.unique(values, return_inverse=True)
-        return list(found), codes
-    entries = values.tolist()
-    position = {value: i for i, value in enumerate(dict.fromkeys(entries))}
-    return list(position), np.fromiter(map(position.__getitem__, entries), np.intp, len(entries))
-
-
-def _plain(value: Any) -> Any:
-    """One spelling for a label, whatever container it came in. None if it is missing."""
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        value = value.astype(f"{value.dtype.kind}8[us]").item()
-    elif isinstance(value, np.floating):
-        value = float(str(value))  # a float32 0.1 is the label 0.1
-    elif isinstance(value, np.generic):
-        value = value.item()
-    if (value == value) is not True:  # NaN, NaT and pandas.NA
-        return None
-    return int(value) if isinstance(value, float) and value.is_integer() else value

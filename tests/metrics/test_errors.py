@@ -222,3 +222,18 @@ def test_metrics_import_no_heavy_library():
     heavy = "{'sklearn', 'pandas', 'matplotlib', 'cvxpy'}"
     script = f"import sys, omnitron.metrics; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_categories_are_labels_even_if_they_could_be_tests():
+    signs = pd.DataFrame({"sign": [1, -1]}, dtype="category")
+    error = metrics.multiaccuracy_error([1, 0], [0.5, 0.5], signs)
+    assert (error, error.worst_test.group) == (0.25, "sign=-1")
+
+
+@pytest.mark.parametrize("n_bins", [10, 49, 100])
+def test_groups_get_the_same_bins_as_all_rows(n_bins):
+    edges = np.arange(n_bins + 1) / n_bins
+    p = np.concatenate([edges, np.nextafter(edges, 0)])
+    y = np.random.default_rng(0).integers(2, size=len(p))
+    grouped = metrics.multicalibration_error(y, p, ["all"] * len(p), n_bins)
+    assert grouped == same(metrics.calibration_error(y, p, n_bins))

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
 from omnitron.metrics import group_report
-from omnitron.metrics._intervals import beyond_chance
+from omnitron.metrics._intervals import beyond_chance, plainly_beyond_chance
+from omnitron.metrics._pools import Pools
 from omnitron.metrics._sample import Observations
 
 SIXTY_GROUPS = np.repeat(np.arange(60), 100)
@@ -111,6 +112,15 @@ def exact_and_proved_tails(p, tail):
 def test_the_bound_on_a_count_is_never_below_the_exact_tail(p, tail):
     exact, passed = exact_and_proved_tails(p, tail)
     assert np.all(exact[passed] <= tail * (1 + 1e-12))  # rounding in the convolution
+
+
+@given(st.lists(chances, min_size=1, max_size=60), tails)
+def test_the_shortcut_on_merged_rows_is_never_below_the_exact_tail(p, tail):
+    exact, _ = exact_and_proved_tails(p, tail)
+    ids = np.arange(len(p) + 1)  # one pool for each number of ones
+    sizes, means = np.full(len(ids), len(p)), np.full(len(ids), np.mean(p))
+    pools = Pools.of(Observations(ids / len(p), means, sizes, True), ids, 0 * ids)
+    assert np.all(exact[plainly_beyond_chance(pools, ids, pools.p - pools.y, tail)] <= tail)
 
 
 @pytest.mark.parametrize("kind", ["even", "spread", "rare", "sharp"])

@@ -1,6 +1,7 @@
 """A group report's columns, its conversions and how it prints."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -101,3 +102,20 @@ def test_odd_names_keep_to_one_line_each():
     text = str(group_report([0, 1, 0], [0.5] * 3, ["two\nlines", "\x1b[2J", "x" * 500]))
     assert all(line.isprintable() and len(line) < 200 for line in text.splitlines())
     assert r"'two\nlines'" in text
+
+
+@pytest.mark.parametrize("weights", ["none", "counts", "importance"])
+def test_merging_alike_rows_changes_no_figure(weights):
+    """Two columns let the rows be merged. The same groups as 19 masks combine in too many ways."""
+    random = np.random.default_rng(0)
+    a, b, p = random.integers(3, size=6000), random.integers(4, size=6000), random.beta(2, 3, 6000)
+    y = random.random(6000) < p + 0.035 * a * b
+    masks = {f"a={i}": a == i for i in range(3)} | {f"b={j}": b == j for j in range(4)}
+    masks |= {f"a={i} & b={j}": (a == i) & (b == j) for i in range(3) for j in range(4)}
+    counts = random.integers(3, size=6000)
+    weights = {"none": None, "counts": counts, "importance": counts * random.random(6000)}[weights]
+    merged, plain = (
+        group_report(y, p, groups, sample_weight=weights) for groups in ({"a": a, "b": b}, masks)
+    )
+    assert 0 < len(merged.flagged) < 19
+    pd.testing.assert_frame_equal(merged.to_frame(), plain.to_frame(), rtol=1e-10)  # rounding

@@ -133,3 +133,13 @@ def test_memory_does_not_grow_with_rows_times_groups():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < n_rows * n_groups / 20
+
+
+def test_categories_count_only_where_they_occur():
+    column = pd.Categorical(["b", None, "a"], categories=["z", "b", "a"])
+    assert members(column, 3) == [("a", [2]), ("b", [0]), (None, [1])]
+
+
+def test_the_last_of_127_categories_is_read():
+    """pandas keeps their codes in signed bytes."""
+    assert members(pd.Categorical([125, 126], categories=range(127)), 2) == [(125, [0]), (126, [1])]

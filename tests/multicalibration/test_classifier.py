@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
@@ -155,6 +156,10 @@ class TestTheSameFit:
         model = MulticalibratedClassifier(score_column="score").fit(X, self.y)
         assert_array_equal(model.predict_proba(X)[:, 1], plain)
 
+    @pytest.mark.parametrize("hold", [sparse.csr_matrix, sparse.coo_array])
+    def test_with_a_sparse_table(self, plain, hold):
+        assert_array_equal(repaired(hold(self.X), self.y, self.scores), plain)
+
     def test_with_a_frozen_model(self):
         base = LogisticRegression().fit(self.X[:20], self.y[:20])
         model = MulticalibratedClassifier(FrozenEstimator(base), max_rounds=0).fit(self.X, self.y)
@@ -240,3 +245,22 @@ def test_text_in_a_column_of_numbers_is_refused():
     model = MulticalibratedClassifier().fit(FRAME, [0, 1, 0, 1])
     with pytest.raises(ValueError, match=r"X\['age'\] must hold numbers"):
         model.predict_proba(FRAME.assign(age="?"))
+
+
+def test_a_wide_sparse_table_needs_its_group_columns_named():
+    X, y, scores = sparse.eye_array(1000, 10**6, format="csr"), np.arange(1000) % 2, [0.5] * 1000
+    with pytest.raises(ValueError, match="name a few in the classifier's group_columns"):
+        repaired(X, y, scores)
+    assert_allclose(repaired(X, y, scores, group_columns=[0], max_rounds=0), 0.5)
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [lambda days: days.tz_localize("Asia/Tokyo"), lambda days: days.date],
+    ids=["with a time zone", "date objects"],
+)
+def test_dates_after_the_fit_continue_the_last_days(hold):
+    days = pd.DataFrame({"day": hold(pd.date_range("2020-01-01", periods=1100))})
+    y = np.arange(1000) >= 800
+    model = MulticalibratedClassifier(max_rounds=1).fit(days[:1000], y)
+    assert model.predict(days[1000:]).all()

@@ -19,11 +19,17 @@ from omnitron._estimators._columns import Coder, ColumnReader, Table
 from omnitron._estimators._folds import N_FOLDS, deal
 from omnitron._estimators._repair import fit_repair
 from omnitron._estimators.base import BinaryClassifier, both_classes
-from omnitron._validation import Floats, as_count, as_probabilities, as_unit_interval, as_weights
+from omnitron._validation import (
+    NEAR_END,
+    Floats,
+    as_count,
+    as_probabilities,
+    as_unit_interval,
+    as_weights,
+)
 from omnitron.losses import Actions, Loss, as_loss
 
 _LEAST_SCORE = 1e-9  # scores nearer than this to 0 or 1 are moved in, to have finite log-odds
-_MAX_LOG_ODDS = 36  # beyond it a probability rounds to 1
 
 
 class MulticalibratedClassifier(BinaryClassifier):
@@ -81,6 +87,7 @@ class MulticalibratedClassifier(BinaryClassifier):
         base = None if self.estimator is None else get_tags(self.estimator).input_tags
         tags.input_tags.allow_nan = base is None or base.allow_nan
         tags.input_tags.string = base is None or base.string
+        tags.input_tags.sparse = base is None or base.sparse
         return tags
 
     def fit(
@@ -137,7 +144,7 @@ class MulticalibratedClassifier(BinaryClassifier):
         if scores is not None and not self._needs_scores:
             raise ValueError("scores are given, but fit was given none")
         odds = self._repair(self._coder(self._reader(table)), self._base_log_odds(table, scores))
-        return both_classes(expit(np.clip(odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)))
+        return both_classes(expit(odds).clip(NEAR_END, 1 - NEAR_END))
 
     def predict_action(self, X: Any, loss: Loss, *, scores: ArrayLike | None = None) -> Actions:
         """The best action for each row under `loss`, a member of `omnitron.losses` or a link."""

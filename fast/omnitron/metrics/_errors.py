@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csc_array
 
-from omnitron._groups import DEFAULT_DEPTH, Block, read_groups, split_columns
-from omnitron._validation import Floats, as_finite, as_floats
+from omnitron._choices import TIE, first_largest
+from omnitron._groups import DEFAULT_DEPTH, Block, read_groups
+from omnitron._labels import by_label, is_categorical, split_columns
+from omnitron._rows import Rows, as_rows
+from omnitron._validation import Floats
 from omnitron.metrics._bins import Bins, Strategy, bin_predictions, binned_absolute_sums, sums
-from omnitron.metrics._sample import ScoredRows, read_sample
-
-TIE = 1e-12  # errors this close differ by rounding, which must not choose the worst test
+from omnitron.metrics._sample import read_sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class WorstTest:
     def __str__(self) -> str:
         if len(self.excess) == 0:
             return "no test finds an error"
-        worst = _first_largest(np.abs(self.excess))
+        worst = first_largest(np.abs(self.excess))
         low, high = self.bins[worst]
         direction = "high" if self.excess[worst] > 0 else "low"
         where = "" if high - low == 1 else f" from {low:.3g} to {high:.3g}"
@@ -88,9 +88,9 @@ def calibration_error(
 
     O(n) with uniform bins, else O(n log n).
     """
-    sample = read_sample(y, p, sample_weight)
+    sample = read_sample(y, p, sample_weight).for_means()
     bins = bin_predictions(sample, n_bins, strategy)
-    return _violation("all rows", bins, sums(bins.ids, _residuals(sample), len(bins.lower)))
+    return _violation("all rows", bins, bins.residual_sums(sample) / sample.total)
 
 
 def multiaccuracy_error(
@@ -127,39 +127,37 @@ def multicalibration_error(
             A table is a data frame, a mapping from names to columns, or an (n, k) array.
         depth: The most label columns in one intersection.
 
-    Costs a pass over the rows for each column, and for each set of intersected columns.
+    Costs a pass over the rows for each column. If the columns' labels and the bins combine in
+    more ways than there are rows, so does each set of intersected columns.
 
     >>> error = multicalibration_error([1, 1, 0, 1], [0.5] * 4, ["a", "a", "b", "b"])
     >>> print(error, error.worst_test)
     0.25 a: predictions from 0.5 to 0.6 are too low
     """
-    sample = read_sample(y, p, sample_weight)
+    sample = read_sample(y, p, sample_weight).for_means()
     bins = bin_predictions(sample, n_bins, strategy)
-    residuals = _residuals(sample)
-    if tests := _real_valued_tests(groups, len(residuals)):
-        names, matrix = tests
-        by_bin = csc_array(
-            (residuals, bins.ids, np.arange(len(residuals) + 1)), (len(bins.lower), len(residuals))
-        )
-        excess = by_bin @ matrix
-        worst = _first_largest(np.abs(excess).sum(axis=0))
-        return _violation(names[worst], bins, excess[:, worst])
-    read = read_groups(groups, len(residuals), depth=depth)
+    n_rows, n_bins, total = len(sample.p), len(bins.lower), sample.total
+    residuals = sample.residuals()
+    if found := _real_valued_tests(groups, n_rows):
+        names, tests = found
+        if n_bins == 1:
+            excess = tests.column_sums(residuals)[None]
+        else:
+            excess = by_label(bins.ids(sample.p), residuals, n_bins) @ tests.data
+        worst = first_largest(np.abs(tests.finite(excess)).sum(axis=0))
+        return _violation(names[worst], bins, excess[:, worst] / total)
+    read = read_groups(groups, n_rows, depth=depth)
+    pools, pool_of_row, bin_ids = read.pooled(bins.ids(sample.p), n_bins)
+    residuals = sums(pool_of_row, residuals, pools.n_rows)
 
     def worst_in(block: Block) -> Violation:
-        errors = binned_absolute_sums(block, bins, residuals[block.rows])
-        worst = _first_largest(errors)
+        errors = binned_absolute_sums(block, bin_ids[block.rows], n_bins, residuals[block.rows])
+        worst = first_largest(errors)
         rows = block.rows[block.ids == worst]
-        excess = sums(bins.ids[rows], residuals[rows], len(bins.lower))
-        return _violation(read.label(block.keys[worst]), bins, excess)
+        excess = sums(bin_ids[rows], residuals[rows], n_bins)
+        return _violation(pools.label(block.keys[worst]), bins, excess / total)
 
-    return reduce(_worse, map(worst_in, read.blocks()))
-
-
-def _residuals(sample: ScoredRows) -> Floats:
-    residuals = sample.p - sample.y
-    residuals *= sample.shares()
-    return residuals
+    return reduce(_worse, map(worst_in, pools.blocks()))
 
 
 def _violation(group: Hashable, bins: Bins, excess: Floats) -> Violation:
@@ -170,26 +168,31 @@ def _violation(group: Hashable, bins: Bins, excess: Floats) -> Violation:
     return violation
 
 
-def _first_largest(errors: Floats) -> int:
-    return int(np.argmax(errors >= errors.max() * (1 - TIE)))
-
-
 def _worse(first: Violation, second: Violation) -> Violation:
     return first if first >= second * (1 - TIE) else second
 
 
-def _real_valued_tests(table: Any, n_rows: int) -> tuple[list[Hashable], Floats] | None:
+def _real_valued_tests(table: Any, n_rows: int) -> tuple[list[Hashable], Rows] | None:
     """The names and values of a table of numbers in [-1, 1]. None if it holds labels or masks."""
     names, columns = zip(*split_columns(table, "groups"), strict=True)
     if names == (None,) or all(column.dtype == bool for column in columns):
         return None
     if not all(column.shape == (n_rows,) and _is_numeric(column) for column in columns):
         return None
-    matrix = as_floats(table if isinstance(table, np.ndarray) else np.transpose(columns), "groups")
-    if np.any(matrix < -1) or np.any(matrix > 1) or not np.any((matrix < 1) & (matrix != 0)):
+    if not any(_has_test_value(c[:100]) or _has_test_value(c) for c in columns):
         return None
-    return list(names), as_finite(matrix, "groups")
+    tests = as_rows(table if isinstance(table, np.ndarray) else np.array(columns).T, "groups")
+    least, most = tests.column_ranges(np.ones(n_rows))
+    return (list(names), tests) if least.min() >= -1 and most.max() <= 1 else None
 
 
-def _is_numeric(column: NDArray[Any]) -> bool:
+def _is_numeric(column: Any) -> bool:
+    if is_categorical(column):
+        return False
     return column.dtype.kind in "biuf" or all(isinstance(v, Real | np.bool_) for v in column)
+
+
+def _has_test_value(column: NDArray[Any]) -> bool:
+    """Whether it has a fraction or a negative number, as masks and counts do not."""
+    values = column.astype(np.float64, copy=False)
+    return bool(np.any((values < 1) & (values != 0)))

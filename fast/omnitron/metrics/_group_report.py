@@ -6,13 +6,15 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from omnitron._groups import DEFAULT_DEPTH, Block, Groups, read_groups
+from omnitron._groups import DEFAULT_DEPTH, Block, GroupedRows, read_groups
+from omnitron._labels import Indices
 from omnitron._validation import Floats, as_count, as_number
 from omnitron.losses import Loss, Squared, as_loss
 from omnitron.metrics._bins import Strategy, bin_predictions, binned_absolute_sums, sums
-from omnitron.metrics._intervals import beyond_chance, rate_margins
+from omnitron.metrics._intervals import beyond_chance, plainly_beyond_chance, rate_margins
+from omnitron.metrics._pools import Pools, kind_of
 from omnitron.metrics._report import GroupReport
 from omnitron.metrics._sample import Observations, WeightKind, as_observations, read_sample
 
@@ -53,7 +55,8 @@ def group_report(
         weight_kind: "counts" if a row stands for that many observations; "importance" if each
             row is one observation, as with survey weights. "auto" reads whole numbers as counts.
 
-    Costs a few passes over the rows for each column, and for each set of intersected columns.
+    Costs a few passes over the rows. If the columns' labels and the bins combine in more ways
+    than there are rows, so does each mask, column and set of intersected columns.
 
     >>> y, team = [1, 1, 1, 0] * 50 + [1, 0] * 100, ["a"] * 200 + ["b"] * 200
     >>> group_report(y, [0.5] * 400, team).flagged
@@ -66,31 +69,47 @@ def group_report(
     loss = Squared() if loss is None else as_loss(loss)
     read = read_groups(groups, len(data.y), depth=depth)
     bins = bin_predictions(sample, n_bins, strategy)
-    hits = np.where(data.p > 0.5, data.y, 1 - data.y)
-    losses = loss.expected(data.y, loss.best_action(data.p))
+    n_bins = len(bins.lower)
+    read, pool_of_row, kinds = read.pooled(kind_of(data.p, bins), 2 * n_bins)
+    pools = Pools.of(data, pool_of_row, kinds)
+    hits, losses = (
+        sums(pool_of_row, np.where(data.weights > 0, values, 0) * data.weights, len(kinds))
+        for values in (
+            abs((data.p <= 0.5) - data.y),
+            loss.expected(data.y, loss.best_action(data.p)),
+        )
+    )
 
-    n_groups = sum(len(block.keys) for block in _large_groups(read, data, min_size))
+    n_groups = sum(len(block.keys) for block in _large_groups(read, pools.counts, min_size))
     if n_groups == 0:
         raise ValueError(f"groups has no group of at least min_size = {min_size} observations")
     tail = rate / (2 * n_groups)  # Bonferroni, over both sides of every group
 
     labels: list[Hashable] = []
     measures = []
-    for block in _large_groups(read, data, min_size):
+    for block in _large_groups(read, pools.counts, min_size):
         keys, rows, ids = block
-        members = data.take(rows)
-        shares = members.weights / sums(ids, members.weights, len(keys))[ids]
-        residuals = shares * (members.p - members.y)
+        members = pools.take(rows)
+        totals = sums(ids, members.weights, len(keys))
+        residuals = members.weights / totals[ids] * (members.p - members.y)
         bias = sums(ids, residuals, len(keys))
+        below, above = rate_margins(members, ids, len(keys), tail)
+        low, high = bias - above, bias + below
+        # An interval may exclude zero only where a proved bound on the chance of that agrees.
+        proven = plainly_beyond_chance(members, ids, bias, tail)
+        if (suspects := ((low > 0) | (high < 0)) & ~proven).any():
+            suspected, suspect_ids = _rows_of(suspects, block, pool_of_row, data)
+            proven |= beyond_chance(suspected, suspect_ids, suspects, tail)
         labels += map(read.label, keys)
         measures.append(
             [
-                sums(ids, members.counts(), len(keys)),
-                sums(ids, shares * hits[rows], len(keys)),
-                sums(ids, shares * losses[rows], len(keys)),
+                sums(ids, members.counts, len(keys)),
+                sums(ids, hits[rows], len(keys)) / totals,
+                sums(ids, losses[rows], len(keys)) / totals,
                 bias,
-                *_bias_interval(members, block, bias, tail),
-                binned_absolute_sums(block, bins, residuals),
+                np.where(proven, low, np.minimum(low, 0)),
+                np.where(proven, high, np.maximum(high, 0)),
+                binned_absolute_sums(block, members.bins, n_bins, residuals),
             ]
         )
     size, accuracy, mean_loss, bias, low, high, calibration = np.hstack(measures)
@@ -108,9 +127,8 @@ def group_report(
     )
 
 
-def _large_groups(groups: Groups, data: Observations, min_size: int) -> Iterator[Block]:
+def _large_groups(groups: GroupedRows, counts: Floats, min_size: int) -> Iterator[Block]:
     """The blocks, without their small groups and their rows of weight zero."""
-    counts = data.counts()
     for block in groups.blocks():
         keys, rows, ids = block
         row_counts = counts[rows]
@@ -123,11 +141,11 @@ def _large_groups(groups: Groups, data: Observations, min_size: int) -> Iterator
             yield Block(keys, rows[kept], (np.cumsum(large) - 1)[ids[kept]])
 
 
-def _bias_interval(
-    members: Observations, block: Block, bias: Floats, tail: float
-) -> tuple[Floats, Floats]:
-    """An interval that excludes zero only where a proved bound on the chance of that agrees."""
-    below, above = rate_margins(members, block.ids, len(bias), tail)
-    low, high = bias - above, bias + below
-    proven = beyond_chance(members, block.ids, (low > 0) | (high < 0), tail)
-    return np.where(proven, low, np.minimum(low, 0)), np.where(proven, high, np.maximum(high, 0))
+def _rows_of(
+    chosen: NDArray[np.bool_], block: Block, pool_of_row: Indices, data: Observations
+) -> tuple[Observations, Indices]:
+    """The rows of positive weight in the chosen groups of a block of pools, and their groups."""
+    group_of_pool = np.full(pool_of_row.max() + 1, -1)
+    group_of_pool[block.rows] = np.where(chosen[block.ids], block.ids, -1)
+    rows = np.flatnonzero((group_of_pool >= 0).take(pool_of_row) & (data.weights > 0))
+    return data.take(rows), group_of_pool[pool_of_row[rows]]

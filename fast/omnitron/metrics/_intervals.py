@@ -1,6 +1,6 @@
 """How far a group's bias can be from its estimate, and whether chance alone could explain it.
 
-Throughout, row `i` of `data` has positive weight and belongs to group `ids[i]`.
+Throughout, entry `i` of `pools` or `data` has positive weight and belongs to group `ids[i]`.
 """
 
 from __future__ import annotations
@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, i0e
 
-from omnitron._groups import Indices
+from omnitron._labels import Indices
 from omnitron._validation import Floats
 from omnitron.metrics._bins import sums
+from omnitron.metrics._pools import Pools, effective_sizes
 from omnitron.metrics._sample import Observations
 
 SEARCH_STEPS = 24
 
 
-def rate_margins(data: Observations, ids: Indices, n_groups: int, tail: float) -> Floats:
+def rate_margins(pools: Pools, ids: Indices, n_groups: int, tail: float) -> Floats:
     """Shape (2, groups): how far the true rate of ones may lie below and above the observed one.
 
     Each side is meant to miss with probability at most `tail`. The rows predicted below 1/2 and
@@ -25,21 +26,30 @@ def rate_margins(data: Observations, ids: Indices, n_groups: int, tail: float) -
     Donner's method of variance estimates recovery). Pooling the halves would count the spread
     that the predictions explain as noise.
     """
-    halves, n_halves = 2 * ids + (data.p >= 0.5), 2 * n_groups
-    totals = sums(halves, data.weights, n_halves)
-    shares = data.weights / totals[halves]
-    sizes = totals
-    if not data.are_counts:  # Kish's effective sample size
-        squares = sums(halves, shares * shares, n_halves)
-        sizes = np.divide(1, squares, out=squares, where=squares > 0)
-    ones = sums(halves, shares * data.y, n_halves) * sizes
-    zeros = sums(halves, shares * (1 - data.y), n_halves) * sizes
+    halves, n_halves = 2 * ids + pools.is_high, 2 * n_groups
+    totals = sums(halves, pools.weights, n_halves)
+    shares = pools.weights / totals[halves]
+    sizes = totals if pools.are_counts else effective_sizes(halves, shares, pools.sizes, n_halves)
+    ones = sums(halves, shares * pools.y, n_halves) * sizes
+    zeros = sums(halves, shares * (1 - pools.y), n_halves) * sizes
     margins = np.stack([_margin_below(ones, zeros, tail), _margin_below(zeros, ones, tail)])
     by_group = totals.reshape(-1, 2)
     group_totals = by_group.sum(axis=1, keepdims=True)
     parts = by_group / np.where(group_totals > 0, group_totals, 1)
     combined: Floats = np.linalg.norm(margins.reshape(2, -1, 2) * parts, axis=2)
     return combined
+
+
+def plainly_beyond_chance(
+    pools: Pools, ids: Indices, bias: Floats, tail: float
+) -> NDArray[np.bool_]:
+    """The groups for which Bernstein's inequality already proves what `beyond_chance` would."""
+    if not pools.are_counts:
+        return np.zeros(len(bias), dtype=bool)
+    excess = np.abs(bias) * sums(ids, pools.weights, len(bias))
+    variance = sums(ids, pools.weights * pools.p * (1 - pools.p), len(bias))  # or more, by Jensen
+    proven: NDArray[np.bool_] = excess**2 > -2 * np.log(tail) * (variance + excess / 3)
+    return proven
 
 
 def beyond_chance(

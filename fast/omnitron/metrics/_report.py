@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from omnitron._groups import Indices
+from omnitron._labels import Indices
 from omnitron._validation import Floats
 
 if TYPE_CHECKING:

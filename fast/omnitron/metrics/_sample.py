@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from omnitron._validation import Floats, as_floats, as_probabilities, as_weights
+from omnitron._validation import Floats, as_floats, as_probabilities, as_weights, rescaled
 
 WeightKind: TypeAlias = Literal["auto", "counts", "importance"]
 
@@ -19,12 +19,21 @@ class ScoredRows(NamedTuple):
     p: Floats
     weights: Floats | None
 
-    def shares(self) -> Floats:
-        """Each row's part of the total weight."""
-        if self.weights is None:
-            return np.broadcast_to(1 / len(self.y), self.y.shape)
-        shares: Floats = self.weights / self.weights.sum()
-        return shares
+    @property
+    def total(self) -> float:
+        """The sum of the weights."""
+        return len(self.y) if self.weights is None else float(self.weights.sum())
+
+    def for_means(self) -> ScoredRows:
+        """The same rows, with weights at a scale where products and sums keep their digits."""
+        return self._replace(weights=rescaled(self.weights))
+
+    def residuals(self) -> Floats:
+        """weight × (p − y) for each row."""
+        residuals = self.p - self.y
+        if self.weights is not None:
+            residuals *= self.weights
+        return residuals
 
 
 class Observations(NamedTuple):

@@ -118,10 +118,9 @@ def calibration_test(
 
 
 def _smooth_error(sample: ScoredRows) -> float:
-    shares = None if sample.weights is None else sample.shares()
-    pooled = pool_ties(sample.p, sample.y - sample.p, shares)
-    error = smooth_calibration(pooled.keys, pooled.sums)
-    return error / len(sample.p) if shares is None else error
+    sample = sample.for_means()
+    pooled = pool_ties(sample.p, sample.y - sample.p, sample.weights)
+    return smooth_calibration(pooled.keys, pooled.sums) / sample.total
 
 
 def _cells(data: Observations) -> Floats:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from omnitron._choices import between, first_largest
 from omnitron._validation import Floats
-from omnitron.multicalibration._learners import Cells, Tests, between, first_largest
+from omnitron.multicalibration._learners import Cells, Tests
 from omnitron.multicalibration._partition import Partition, Round, Sample, bucket
 
 
@@ -79,13 +80,13 @@ class _SplitAndMerge:
 
 
 def _split(values: NDArray[Any], cells: Cells, thresholds: Floats) -> Cells:
-    halves: Cells = 2 * cells + (values > thresholds[cells])
+    halves: Cells = 2 * cells + (values >= thresholds[cells])
     return halves
 
 
 def _best_thresholds(values: NDArray[Any], cells: Cells, residuals: Floats, mass: Floats) -> Floats:
     """For each cell, the lowest of the cuts that leave the least squared error."""
-    thresholds = np.zeros(cells.max() + 1)
+    thresholds = np.full(cells.max() + 1, 0.5)
     if values.dtype == bool:
         return thresholds
     order = np.flatnonzero(mass)

@@ -12,14 +12,17 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array, issparse
 
+from omnitron._choices import TIE, between, first_largest
 from omnitron._groups import DEFAULT_DEPTH, Grouping, read_groups
+from omnitron._kernels import pool_ties, ranks
+from omnitron._labels import by_label
+from omnitron._rows import as_rows
 from omnitron._validation import Floats, as_count, as_finite, require
 
 Cells: TypeAlias = NDArray[np.intp]
 
-TIE = 1e-10  # sums this close, relative to their size, are equal but for rounding
 _LEAST_FIT = 20  # rows that a regressor may need: smaller cells are repeated to this size
 
 
@@ -62,9 +65,7 @@ class Linear:
     def _bind(self, X: Any, mass: Floats) -> tuple[Tests, Any]:
         layout, matrix = _Layout.of(X, len(mass))
         if self.rescale:
-            counted = (mass > 0)[:, None]
-            low = matrix.min(axis=0, where=counted, initial=np.inf) / 2
-            high = matrix.max(axis=0, where=counted, initial=-np.inf) / 2
+            low, high = (end / 2 for end in as_rows(matrix).column_ranges(mass))
             tests = _LinearTests(layout, low + high, np.where(high > low, high - low, np.inf))
         else:
             require(abs(matrix) <= 1, matrix, "X", "lie in [-1, 1] for Linear(rescale=False)")
@@ -74,7 +75,7 @@ class Linear:
 
 @dataclass(frozen=True)
 class Stumps:
-    """The tests are the 0/1 values of `column > threshold`. The search is exhaustive.
+    """The tests are the 0/1 values of `column ≥ threshold`. The search is exhaustive.
 
     A column has a threshold between every two of its values, or if that makes more than
     `max_thresholds`, at that many quantiles.
@@ -85,8 +86,7 @@ class Stumps:
     def _bind(self, X: Any, mass: Floats) -> tuple[Tests, Any]:
         limit = as_count(self.max_thresholds, "max_thresholds")
         layout, matrix = _Layout.of(X, len(mass))
-        counted = mass > 0
-        thresholds = [_thresholds(column[counted], mass[counted], limit) for column in matrix.T]
+        thresholds = [_thresholds(column, mass, limit) for column in matrix.T]
         tests = _StumpTests(layout, thresholds)
         return tests, tests.rank(matrix)
 
@@ -104,26 +104,11 @@ def bind(learner: Any, X: Any, mass: Floats) -> tuple[Tests, Any]:
     return _RegressorTests(layout, learner), matrix
 
 
-def first_largest(values: Floats) -> int:
-    return int(np.argmax(values >= values.max() * (1 - TIE)))
-
-
-def between(below: Floats, above: Floats) -> Floats:
-    """A threshold θ with below ≤ θ < above, as near their middle as rounding allows."""
-    middle = below / 2 + above / 2
-    return np.where((below <= middle) & (middle < above), middle, below)
-
-
-def _by_cell(cells: Cells, values: Floats) -> csr_array:
-    """Shape (rows, cells), with each row's value in its own cell's column."""
-    return csr_array((values, cells, np.arange(len(cells) + 1)))
-
-
 def _thresholds(column: Floats, mass: Floats, limit: int) -> Floats:
-    values, ranks = np.unique(column, return_inverse=True)
+    values, _, weights = pool_ties(column, mass, mass)
     cuts = np.arange(len(values) - 1)
     if len(cuts) > limit:
-        below = np.cumsum(np.bincount(ranks, mass))
+        below = np.cumsum(weights)
         quantiles = np.arange(1, limit + 1) / (limit + 1) * below[-1] * (1 - TIE)
         cuts = np.unique(np.searchsorted(below[:-2], quantiles))
     return between(values[cuts], values[cuts + 1])
@@ -138,6 +123,8 @@ class _Layout:
 
     @classmethod
     def of(cls, X: Any, n_rows: int | None = None) -> tuple[_Layout, Floats]:
+        if issparse(X):
+            raise TypeError("X is sparse, but the weak learners need a dense table: X.toarray()")
         matrix = as_finite(X, "X")
         if matrix.ndim != 2 or matrix.shape[1] == 0:
             raise ValueError(f"X must have shape (rows, columns), but has shape {matrix.shape}")
@@ -165,7 +152,9 @@ class _GroupTests:
         return self.grouping.membership(X, n_rows, "X"), n_rows
 
     def worst(self, data: csc_array, cells: Cells, residuals: Floats, mass: Floats) -> int:
-        return first_largest(abs(data.T @ _by_cell(cells, mass * residuals)).sum(axis=1))
+        return first_largest(
+            abs(by_label(cells, mass * residuals, cells.max() + 1) @ data).sum(axis=0)
+        )
 
     def values(self, test: int, data: csc_array, cells: Cells) -> NDArray[np.bool_]:
         is_member: NDArray[np.bool_] = data[:, [test]].toarray().ravel()
@@ -188,7 +177,10 @@ class _LinearTests:
         return self.scale(matrix), len(matrix)
 
     def worst(self, data: Floats, cells: Cells, residuals: Floats, mass: Floats) -> int:
-        return first_largest(abs(_by_cell(cells, mass * residuals).T @ data).sum(axis=0))
+        if not cells.any():
+            return first_largest(abs(as_rows(data).column_sums(mass * residuals)))
+        sums = by_label(cells, mass * residuals, cells.max() + 1) @ data
+        return first_largest(abs(sums).sum(axis=0))
 
     def values(self, test: int, data: Floats, cells: Cells) -> Floats:
         return data[:, test]
@@ -196,14 +188,14 @@ class _LinearTests:
 
 @dataclass(frozen=True)
 class _StumpTests:
-    """Rows are held as the number of thresholds below each value. A test is (column, number)."""
+    """Rows are held as the number of thresholds each value reaches. A test is (column, number)."""
 
     layout: _Layout
     thresholds: list[Floats]
 
     def rank(self, matrix: Floats) -> list[NDArray[Any]]:
         return [
-            np.searchsorted(cuts, column).astype(np.min_scalar_type(len(cuts)))
+            ranks(cuts, column).astype(np.min_scalar_type(len(cuts)))
             for cuts, column in zip(self.thresholds, matrix.T, strict=True)
         ]
 
@@ -216,9 +208,9 @@ class _StumpTests:
     ) -> tuple[int, int]:
         weighted, n_cells = mass * residuals, cells.max() + 1
         violations = []
-        for cuts, ranks in zip(self.thresholds, data, strict=True):
+        for cuts, codes in zip(self.thresholds, data, strict=True):
             width = len(cuts) + 1
-            sums = np.bincount(cells * width + ranks, weighted, n_cells * width)
+            sums = np.bincount(cells * width + codes, weighted, n_cells * width)
             # A cell's residuals sum to zero, so those below a threshold mirror those above it.
             violations.append(abs(sums.reshape(n_cells, width).cumsum(axis=1)).sum(axis=0))
         column = first_largest(np.array([each.max() for each in violations]))

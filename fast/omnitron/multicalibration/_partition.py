@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from omnitron._validation import Floats, as_count, as_number, as_probabilities, as_weights
+from omnitron._validation import Floats, as_count, as_number, as_probabilities, as_weights, rescaled
 from omnitron.losses import Actions, Loss, as_loss
 from omnitron.multicalibration._learners import Cells, Tests, bind
 
@@ -89,10 +89,9 @@ class Sample:
         if max_rounds is not None:
             self.max_rounds = as_count(max_rounds, "max_rounds", at_least=0)
         self.y = as_probabilities(y, "y")
-        weights = as_weights(sample_weight, len(self.y))
-        weights = np.ones(len(self.y)) if weights is None else weights
         # Scaling by a power of two keeps whole numbers' sums exact, so a mean of 1/2 is 0.5.
-        self.mass: Floats = np.ldexp(weights, -np.frexp(weights.sum())[1])
+        weights = rescaled(as_weights(sample_weight, len(self.y)))
+        self.mass: Floats = np.ones(len(self.y)) if weights is None else weights
         self.total = float(self.mass.sum())
         self.tests, self.data = bind(learner, X, self.mass)
 
@@ -108,11 +107,11 @@ class Sample:
         return Partition(alpha, self.means(cells), mass, self.tests, rounds)
 
 
-def bucket(p: Floats, width: float) -> Floats:
+def bucket(p: Floats, width: float) -> Cells:
     """The k with k ≤ p / width < k + 1, where the last bucket also holds 1.
 
     A mean that lies on an edge goes above it, whichever way its sum was rounded.
     """
     last = np.ceil((1 - 1e-13) / width) - 1
-    buckets: Floats = np.minimum(np.floor((p + 1e-13) / width), last)
+    buckets: Cells = np.minimum((p + 1e-13) / width, last).astype(np.intp)
     return buckets

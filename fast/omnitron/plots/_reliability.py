@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from omnitron._groups import renumber
+from omnitron._labels import renumber
 from omnitron._validation import Floats
 from omnitron.metrics._bins import Strategy, bin_predictions, sums
 from omnitron.metrics._intervals import rate_margins
+from omnitron.metrics._pools import Pools, kind_of
 from omnitron.metrics._report import display_name
 from omnitron.metrics._sample import WeightKind, as_observations, read_sample
 from omnitron.plots._display import GUIDE, Display, labels_and_predictions, show_literally
@@ -51,11 +52,13 @@ class ReliabilityDisplay(Display):
         sample = read_sample(y, p, sample_weight)
         data = as_observations(sample, weight_kind)
         bins = bin_predictions(sample, n_bins, strategy)
-        used, ids = renumber(bins.ids[data.weights > 0], len(bins.lower))
-        data = data.take(data.weights > 0)
-        shares = data.weights / sums(ids, data.weights, len(used))[ids]
-        predicted, observed = (sums(ids, shares * values, len(used)) for values in (data.p, data.y))
-        margins = rate_margins(data, ids, len(used), tail=0.025)
+        kinds, pool_of_row = renumber(kind_of(data.p, bins), 2 * len(bins.lower))
+        pools = Pools.of(data, pool_of_row, kinds)
+        pools = pools.take(pools.weights > 0)
+        used, ids = renumber(pools.bins, len(bins.lower))
+        shares = pools.weights / sums(ids, pools.weights, len(used))[ids]
+        predicted, observed = (sums(ids, shares * means, len(used)) for means in (pools.p, pools.y))
+        margins = rate_margins(pools, ids, len(used), tail=0.025)
         return cls(predicted, observed, margins, name).plot(ax)
 
     @classmethod
