@@ -93,9 +93,8 @@ class Search:
                     return heads[0], count + 1, True
             exact = exact or settled
             turns.observe(direction, gradient, inward)
-            direction = direction + turns.step(
-                inward, self._preconditioner(direction, length, inward)
-            )
+            precondition = self._preconditioner(direction, length, inward)
+            direction = direction + turns.step(inward, precondition)
             direction /= np.linalg.norm(direction)
         return heads[0], count + 1, False
 
@@ -117,34 +116,35 @@ class Search:
         """Fit the link at the right length of w, and return that length."""
         pool(self.problem, self.start, length * direction, exact)
         rule = link_rule(self.problem, length * direction, self.lipschitz)
-        best = self._best_length(rule, length)
-        if best != length:  # the link must be fitted to the very floats that prediction will see
+        # Bins are held to more, so that the exact step after them seldom has to sort twice.
+        best = self._best_length(rule, length, share=0.7 if exact else 0.25)
+        if exact and best != length:  # fit the link to the very floats that prediction will see
             pool(self.problem, self.start, best * direction, exact)
             self.problem.fitter.fit(link_rule(self.problem, best * direction, self.lipschitz))
         return best
 
-    def _best_length(self, rule: LinkRule, pooled_at: float) -> float:
-        """A length at which g·w is negligible, or the radius if g·w < 0 there.
+    def _best_length(self, rule: LinkRule, pooled_at: float, share: float) -> float:
+        """A length at which g·w uses only a `share` of the omnigap's slack, or else the radius.
 
         A longer w only allows a steeper link, so the same pools serve every length.
         """
         fitter, total = self.problem.fitter, self.problem.total
+        shortest = 1e-6 * min(self.radius, float(np.linalg.norm(self.start.w)) / self.lipschitz)
         length, too_short, too_long, stride = pooled_at, 0.0, math.inf, 1.2
         for _ in range(60):
             fitter.fit(rule._replace(max_slope=self.lipschitz * length / pooled_at))
             with_index, with_fit = fitter.moments()
-            outward, slack = (
-                with_index / pooled_at / total,
-                self.tol - with_fit / self.lipschitz / total,
-            )
-            if self.radius * abs(outward) <= slack / 2 or (outward < 0 and length == self.radius):
+            outward = with_index / pooled_at / total
+            slack = self.tol - with_fit / self.lipschitz / total
+            at_an_end = length == (self.radius if outward < 0 else shortest)
+            if at_an_end or self.radius * abs(outward) <= share * slack:
                 break
             too_short, too_long = (length, too_long) if outward < 0 else (too_short, length)
             if too_short and too_long < math.inf:
                 length = math.sqrt(too_short * too_long)
             else:
-                length = min(length * stride, self.radius) if outward < 0 else length / stride
-                stride = min(stride**2, 16)
+                length *= stride if outward < 0 else 1 / stride
+                length, stride = min(max(length, shortest), self.radius), min(stride**2, 16)
         return length
 
     def _preconditioner(
