@@ -1,0 +1,125 @@
+"""The solver's three methods agree with each other on problems too large for the reference."""
+
+import math
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from omnitron import _kernels
+from omnitron import bounded_isotonic_regression as solve
+from omnitron_reference import exact
+from tests.test_solver import assert_within_contract, noisy_link
+
+pytestmark = pytest.mark.usefixtures("dirty_memory")
+inf = math.inf
+
+
+def varied_problem(random, n):
+    """Targets, bounds, weights and a feasible box, in combinations that often mislead a guess."""
+
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    t, noise = np.linspace(0, 1, n), random.normal(size=n)
+    trend = pick(t, 0 * t, t**3, np.sin(9 * t), np.round(4 * t) / 4, 1 - t)
+    y = pick(
+        1.0 * (random.random(n) < trend),
+        trend + noise / 3,
+        trend + noise**5 / 300,
+        trend + noise / 99,
+    )
+    upper = pick(0.3, 1, 3, 30) * pick(np.ones(n - 1), random.exponential(size=n - 1)) / n
+    upper = pick(upper, upper, upper * (random.random(n - 1) < 0.7))
+    lower = pick(0, 0, 0, 0.1, 0.9, -1) * upper
+    upper = pick(upper, upper, upper, np.where(random.random(n - 1) < 0.02, inf, upper))
+    weights = pick(np.ones(n), random.exponential(size=n), 10 ** random.uniform(-3, 3, n))
+    floor, width = pick(0, 0.2, -0.3), max(lower.sum(), 0) + pick(1e-13, 0.05, 0.3, 0.6)
+    y_min, y_max = pick(
+        (-inf, inf), (floor, inf), (-inf, floor + width), *[(floor, floor + width)] * 2
+    )
+    return y, lower, upper, weights, y_min, y_max
+
+
+def whole_program(y, lower, upper, weights, y_min, y_max):
+    """A last point that is free to move, but outside the box, rules out screening."""
+    y_max = min(y_max, 1e3)
+    arguments = np.r_[y, 1.001 * abs(y_max) + 1], np.r_[lower, -inf], np.r_[upper, inf]
+    return solve(*arguments, sample_weight=np.r_[weights, 1], y_min=y_min, y_max=y_max)[:-1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_screening_never_changes_the_answer(seed):
+    random = np.random.default_rng(seed)
+    for n in random.integers(256, 2600, 100):
+        y, lower, upper, weights, y_min, y_max = problem = varied_problem(random, n)
+        fit = solve(y, lower, upper, sample_weight=weights, y_min=y_min, y_max=y_max)
+        assert_within_contract(fit, whole_program(*problem), y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_whole_program_is_exact_between_walls(seed):
+    random = np.random.default_rng(seed)
+    for n in random.integers(3, 40, 40):
+        y, lower, upper, weights, y_min, y_max = varied_problem(random, n)
+        call = {"sample_weight": weights, "y_min": y_min, "y_max": y_max}
+        expected = exact.bounded_isotonic_regression(y, lower, upper, **call)
+        assert_within_contract(solve(y, lower, upper, **call), expected, y)
+
+
+@pytest.mark.parametrize("scale", [2.0**-900, 2.0**-9, 2.0**9, 2.0**900])
+def test_screening_works_in_any_units(scale):
+    random = np.random.default_rng(0)
+    for n in random.integers(256, 2600, 20):
+        y, lower, upper, weights, y_min, y_max = problem = varied_problem(random, n)
+        box = {"y_min": scale * y_min, "y_max": scale * y_max}
+        fit = solve(scale * y, scale * lower, scale * upper, sample_weight=weights / scale, **box)
+        assert_within_contract(fit / scale, whole_program(*problem), y)
+
+
+@pytest.mark.parametrize("scale", [1, 2.0**-30])
+@pytest.mark.parametrize(("y_min", "y_max"), [(0.3, inf), (-inf, 0.7), (0.3, 0.7)])
+def test_screening_spares_the_whole_program_when_the_box_binds(y_min, y_max, scale):
+    y, upper = noisy_link(50_000, slope=1)
+    weights = np.random.default_rng(0).uniform(1, 2, len(y))
+    outcome = _kernels.solve(scale * y, weights, 0.0, scale * upper, scale * y_min, scale * y_max)[
+        1
+    ]
+    assert outcome.work < 15 * len(y)  # two attempts, as without a box
+
+
+def test_a_box_that_binds_bounds_of_both_signs_costs_the_whole_program_more():
+    y, upper = noisy_link(5000)
+    free, boxed = (_kernels.solve(y, None, -upper, upper, low, inf)[1].work for low in (-inf, 0.5))
+    assert free + 2 * len(y) < boxed < free + 100 * len(y)
+
+
+def test_a_box_with_no_room_to_spare_gives_the_one_feasible_path():
+    y = noisy_link(1025)[0]
+    assert_array_equal(solve(y, 1 / 1024, 1, y_min=0, y_max=1), np.linspace(0, 1, 1025))
+
+
+@pytest.mark.parametrize("lower", [0.0, 1.0, -1.0])
+def test_one_lower_bound_equals_an_array_of_it(lower):
+    y, upper = np.array([0.5, 0.25, 1, -1]), np.array([1, 1.5, 1])
+    assert_within_contract(solve(y, lower, upper), solve(y, np.full(3, lower), upper), y)
+
+
+@pytest.mark.parametrize("n", [2, 3, 511, 512, 513, 1500])
+@pytest.mark.parametrize("shape", ["falling pairs", "rising", "falling", "noise"])
+def test_pooling_violators_agrees_with_the_program(shape, n):
+    i, random = np.arange(n), np.random.default_rng(n)
+    y = {"falling pairs": i ^ 1, "rising": i, "falling": -i, "noise": i / 99 + random.random(n)}[
+        shape
+    ]
+    weights = random.uniform(1, 2, n)
+    assert_within_contract(*(solve(y, 0, top, sample_weight=weights) for top in (inf, 1e9)), y)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_mean_of_the_largest_doubles_stays_finite(sign):
+    """Found by fuzzing."""
+    y = np.full(6, sign * sys.float_info.max)
+    for weights in np.random.default_rng(0).random((20, 6)):
+        assert_within_contract(solve(y, sample_weight=weights), y, y)
