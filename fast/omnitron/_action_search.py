@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from omnitron._kernels import ranks
 from omnitron._validation import Floats
 
 BINARY = np.array([0.0, 1.0])
@@ -53,7 +54,8 @@ def _best_line(losses: Floats, p: Floats) -> NDArray[np.intp]:
         if start <= 1:
             envelope.append(line)
             starts.append(start)
-    return np.array(envelope)[np.searchsorted(starts[1:], p)]
+    # Where two lines cross, the earlier one keeps the point.
+    return np.array(envelope)[ranks(np.nextafter(starts[1:], np.inf), p)]
 
 
 @dataclass(frozen=True)

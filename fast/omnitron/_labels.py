@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, issparse
 
 from omnitron._validation import Floats
 
@@ -26,6 +26,8 @@ class LabelColumn(NamedTuple):
 
 def split_columns(groups: Any, name: str) -> list[tuple[Hashable, Any]]:
     """The names and columns of a table, or one column whose name is None."""
+    if issparse(groups):
+        raise ValueError(f"{name} is sparse: pass a column of labels, or dense masks")
     if isinstance(groups, Mapping):
         named = list(groups.items())
     elif hasattr(type(groups), "columns"):  # a pandas Series offers its index as attributes
@@ -74,6 +76,8 @@ def column_title(name: str, column: Hashable) -> str:
 
 
 def read_columns(groups: Any, n_rows: int, name: str) -> list[LabelColumn]:
+    if n_rows == 0:
+        raise ValueError(f"{name} has no rows")
     return [
         read_column(column, values, n_rows, column_title(name, column))
         for column, values in split_columns(groups, name)
@@ -123,11 +127,15 @@ def read_column(column: Hashable, values: Any, n_rows: int, name: str) -> LabelC
 
 
 def _distinct(values: Any) -> tuple[list[Any], Indices]:
-    """The distinct values, in any order, and each entry's position among them."""
+    """The values that occur, in any order, and each entry's position among them."""
     if is_categorical(values):
-        labels = [None, *np.asarray(values.categories)]  # pandas codes a missing value as -1
-        found, codes = renumber(values.codes + np.intp(1), len(labels))
-        return [labels[i] for i in found], codes
+        labels = [*np.asarray(values.categories), None]  # pandas codes a missing value as -1
+        codes, occurs = values.codes.astype(np.intp), np.zeros(len(labels), dtype=bool)
+        occurs[codes] = True
+        used = labels[codes[0]]  # stands in for the unused categories
+        return [
+            label if is_used else used for label, is_used in zip(labels, occurs, strict=True)
+        ], codes
     if values.dtype.kind in "iu" and values.min() >= 0:
         limit = int(values.max()) + 1
         if limit <= np.iinfo(np.intp).max:

@@ -119,7 +119,9 @@ def as_loss(loss: object) -> Loss:
 
 def _mix(p: Floats, if_zero: Floats, if_one: Floats) -> Floats:
     """The mean of two losses, where a label that cannot occur costs nothing."""
-    mean: Floats = p * np.where(p > 0, if_one, 0) + (1 - p) * np.where(p < 1, if_zero, 0)
+    if not (np.isfinite(if_zero).all() and np.isfinite(if_one).all()):
+        if_zero, if_one = np.where(p < 1, if_zero, 0), np.where(p > 0, if_one, 0)
+    mean: Floats = p * if_one + (1 - p) * if_zero
     return mean
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 from omnitron._groups import read_groups
 
@@ -94,6 +95,7 @@ def test_a_missing_entry_of_a_mask_is_false():
         ("sex", "groups must be a column of labels"),
         (None, "groups must be a column of labels"),
         ({}, "no columns"),
+        (sparse.eye_array(3), "groups is sparse"),
         ({None: [0, 1, 1]}, "named None"),
         ([[0], [1, 2], [2]], "must hold labels"),
         (pd.DataFrame([[1, 2]] * 3, columns=["a", "a"]), r"has shape \(3, 2\)"),
@@ -143,3 +145,9 @@ def test_categories_count_only_where_they_occur():
 def test_the_last_of_127_categories_is_read():
     """pandas keeps their codes in signed bytes."""
     assert members(pd.Categorical([125, 126], categories=range(127)), 2) == [(125, [0]), (126, [1])]
+
+
+def test_a_stored_grouping_refuses_an_empty_table():
+    grouping, _ = read_groups([0, 1], 2).membership()
+    with pytest.raises(ValueError, match="groups has no rows"):
+        grouping.membership([], 0)

@@ -7,11 +7,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit, logit
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from omnitron import MulticalibratedClassifier
@@ -182,6 +184,17 @@ def test_an_estimator_is_repaired_on_rows_that_it_has_not_seen(base):
     (X, _, y), (new, truth, _) = population(4000), population(2000, seed=1)
     model = MulticalibratedClassifier(base, max_rounds=1).fit(X, y)
     assert np.abs(model.predict_proba(new)[:, 1] - truth).mean() < 0.08
+
+
+@pytest.mark.parametrize("routed", [False, True])
+def test_weights_reach_the_last_step_of_a_pipeline(routed):
+    (X, _, y), base = population(200), LogisticRegression()
+    weights = 1 + 9 * y
+    with config_context(enable_metadata_routing=routed):
+        base = base.set_fit_request(sample_weight=True) if routed else base
+        pipeline = make_pipeline("passthrough", make_pipeline(base))
+        model = MulticalibratedClassifier(pipeline, max_rounds=0).fit(X, y, weights)
+    assert_array_equal(model.estimator_[-1][-1].coef_, base.fit(X, y, weights).coef_)
 
 
 def test_an_estimator_that_takes_no_weights_draws_a_warning():

@@ -79,6 +79,14 @@ def test_the_widest_buckets_keep_both_guarantees(problem, alpha):
     assert calibration.multiaccuracy_error(population, p, tests) <= alpha
 
 
+def test_one_default_step_fits_a_linear_truth_however_little_the_test_varies():
+    """The paper's step would go 1/300 of the way, and its buckets would keep every row apart."""
+    x = np.linspace(-0.1, 0.1, 200)[:, None]
+    y = 0.5 + 4 * x[:, 0]
+    fit = calibrated_multiaccuracy(x, y, Linear(rescale=False), alpha=0.005)
+    assert (fit.n_rounds, len(fit.means)) == (1, 4)
+
+
 def test_the_widest_buckets_carry_over_to_new_rows():
     X, y = logistic_table(4000, 4)
 

@@ -69,21 +69,28 @@ def _best_cut(
     codes: Codes, y: Floats, weights: Floats, needed: Floats, smallest: float
 ) -> tuple[int, int] | None:
     """The column and code whose evidence exceeds what that column needs by the most, if any."""
-    if y[0] == y[-1] or weights.sum() < 2 * smallest:
+    if y[0] == y[-1] or weights.sum() < 2 * smallest or codes.size == 0:
         return None
     ranks, middles = _mid_ranks(y, weights)
     bins = np.unique(np.floor(_LABEL_BINS * middles), return_inverse=True)[1][ranks]
     centred = standardise(y)
     centred -= np.average(centred, weights=weights)
     moments = weights * centred / math.sqrt(np.average(centred**2, weights=weights))
-    best, margin = None, 0.0
-    for position, column in enumerate(codes.T):
-        width = int(column.max()) + 1
-        counts = np.bincount(bins * width + column, weights, width * (bins[-1] + 1))
-        evidence = _evidence(counts.reshape(-1, width), np.bincount(column, moments), smallest)
-        if evidence.max() - needed[position] > margin:
-            best, margin = (position, _middle_of_best(evidence)), evidence.max() - needed[position]
-    return best
+    evidence = np.zeros((codes.shape[1], 256))
+    widths = codes.max(axis=0).astype(np.intp) + 1
+    # Columns of like width are judged together; a constant column has no cut.
+    for alike in widths == 2, widths > 2:
+        if alike.any():
+            width, columns = widths[alike].max(), codes.T[alike]
+            offsets, size = bins * width, (bins[-1] + 1) * width
+            counts = np.array([np.bincount(offsets + column, weights, size) for column in columns])
+            sums = np.array([np.bincount(column, moments, width) for column in columns])
+            evidence[alike, :width] = _evidence(
+                counts.reshape(len(sums), -1, width), sums, smallest
+            )
+    margins = evidence.max(axis=1) - needed
+    best = int(margins.argmax())
+    return (best, _middle_of_best(evidence[best])) if margins[best] > 0 else None
 
 
 def standardise(y: Floats) -> Floats:
@@ -109,20 +116,21 @@ def _mid_ranks(y: Floats, weights: Floats) -> tuple[NDArray[np.intp], Floats]:
 def _evidence(counts: NDArray[Any], moments: NDArray[Any], smallest: float) -> Floats:
     """How unlike the two sides of each threshold are.
 
-    `counts` holds weights by (label bin, code), and `moments` standardised labels by code.
+    `counts` holds weights by (column, label bin, code), and `moments` standardised labels by
+    (column, code).
     This is the two-sample Anderson-Darling statistic, a mean over the tests `y ≤ t`. Ranks miss a
     difference among rare, large labels, so the squared z-score of the means also counts, at a
     discount for its wider scatter.
     """
-    below = counts.cumsum(axis=0).cumsum(axis=1)
-    left, total = below[-1], below[-1, -1]
-    share = below[:-1, -1:] / total
-    spread = np.maximum(share * (1 - share), 1 / total)
-    by_ranks = ((below[:-1] - share * left) ** 2 / spread).mean(axis=0)
-    squares = np.maximum(by_ranks, 0.4 * moments.cumsum() ** 2)
+    below = counts.cumsum(axis=1).cumsum(axis=2)
+    left, total = below[:, -1], below[:, -1, -1:]
+    share = below[:, :-1, -1:] / total[:, None]
+    spread = np.maximum(share * (1 - share), 1 / total[:, None])
+    by_ranks = ((below[:, :-1] - share * left[:, None]) ** 2 / spread).mean(axis=1)
+    squares = np.maximum(by_ranks, 0.4 * moments.cumsum(axis=1) ** 2)
     allowed = np.minimum(left, total - left) >= smallest
     evidence: Floats = np.divide(
-        squares * total, left * (total - left), out=np.zeros(len(left)), where=allowed
+        squares * total, left * (total - left), out=np.zeros(left.shape), where=allowed
     )
     return evidence
 

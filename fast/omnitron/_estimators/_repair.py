@@ -23,6 +23,7 @@ from omnitron._estimators._shifts import (
     deviance,
     logistic_fit,
 )
+from omnitron._estimators._trees import bins_for, threads_for
 from omnitron._validation import Floats
 
 # Folds take turns at being held out until they have shown this many rows of the rarer label.
@@ -47,11 +48,17 @@ class Correction:
         cls, codes: Codes, odds: Floats, y: Floats, weights: Floats, trust: float, n_leaves: int
     ) -> Correction:
         levels = Bins.fit(odds, max_bins=64)
+        codes = np.column_stack([codes, levels(odds)])
         trees = HistGradientBoostingClassifier(
-            max_leaf_nodes=n_leaves, early_stopping=False, random_state=0, **_TREES
+            max_leaf_nodes=n_leaves,
+            max_bins=bins_for(codes),
+            early_stopping=False,
+            random_state=0,
+            **_TREES,
         )
         surprise = 2 * expit(trust * odds * (1 - 2 * y))
-        trees.fit(np.column_stack([codes, levels(odds)]), y, sample_weight=weights * surprise)
+        with threads_for(codes):
+            trees.fit(codes, y, sample_weight=weights * surprise)
         return cls(trees, levels, trust)
 
     def __call__(self, codes: Codes, odds: Floats) -> Floats:

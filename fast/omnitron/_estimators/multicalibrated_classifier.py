@@ -9,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
@@ -180,19 +182,29 @@ class MulticalibratedClassifier(BinaryClassifier):
         rarest = int(min(is_first.sum(), (~is_first).sum()))
         if rarest < 2:
             raise ValueError("y has only 1 sample of a class, but fitting estimator needs two")
-        options = {} if weights is None else {"sample_weight": weights}
-        if options and not has_fit_parameter(self.estimator, "sample_weight"):
-            warnings.warn(
-                f"{type(self.estimator).__name__}.fit takes no sample_weight, "
-                "so the weights apply to the repair alone",
-                stacklevel=3,
-            )
-            options = {}
+        options = {} if weights is None else _weight_options(self.estimator, weights)
         cv = StratifiedKFold(min(N_FOLDS, rarest), shuffle=True, random_state=seed)
         splits = cv.split(X, is_first)
         output = cross_val_predict(self.estimator, X, y, cv=splits, method=method, params=options)
         self.estimator_ = clone(self.estimator).fit(X, y, **options)
         return _model_log_odds(output, method, len(y))
+
+
+def _weight_options(estimator: Any, weights: Floats) -> dict[str, Floats]:
+    """The argument of `estimator.fit` that takes weights. A pipeline's go to its last step."""
+    path = []
+    while isinstance(estimator, Pipeline):
+        name, estimator = estimator.steps[-1]
+        path.append(name)
+    if not has_fit_parameter(estimator, "sample_weight"):
+        warnings.warn(
+            f"{type(estimator).__name__}.fit takes no sample_weight, "
+            "so the weights apply to the repair alone",
+            stacklevel=4,
+        )
+        return {}
+    is_routed = get_config()["enable_metadata_routing"]
+    return {"sample_weight" if is_routed else "__".join([*path, "sample_weight"]): weights}
 
 
 def _scoring_method(estimator: Any) -> str:

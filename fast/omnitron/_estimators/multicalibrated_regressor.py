@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,11 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from omnitron._estimators._columns import Bins, Coder, Codes, ColumnReader, Table
 from omnitron._estimators._folds import LEAST_FOR_TREES, deal
 from omnitron._estimators._label_cells import assign, distribution, find_cuts, standardise
+from omnitron._estimators._trees import bins_for, threads_for
 from omnitron._validation import Floats, as_vector, as_weights
 from omnitron.losses import Actions, Loss, Squared, as_loss
 
 _MANY_ROWS = 20_000  # from here on, two folds and fewer pauses to check on them are enough
 _MAX_TREES = 300
+_LAST_TREES, _LEAST_GAIN = 10, 0.002
 
 
 class MulticalibratedRegressor(RegressorMixin, BaseEstimator):
@@ -50,6 +53,7 @@ class MulticalibratedRegressor(RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -74,7 +78,8 @@ class MulticalibratedRegressor(RegressorMixin, BaseEstimator):
         scores, target = [], labels
         for _ in ("mean", "spread"):
             target = standardise(target)  # the trees keep their gradients in single precision
-            trees, predictions = _cross_fit(codes, target, weights, fold_of)
+            with threads_for(codes):
+                trees, predictions = _cross_fit(codes, target, weights, fold_of)
             if trees:
                 self._scores.append(_Score(trees, Bins.fit(predictions)))
                 scores.append(self._scores[-1].bins(predictions))
@@ -125,7 +130,8 @@ def _cross_fit(
 ) -> tuple[list[HistGradientBoostingRegressor], Floats]:
     """Trees for each fold, and each row's prediction by those that did not see it.
 
-    Trees are added while the held-out error falls. If it never does, there are none.
+    Trees are added in batches, while the last few still lower the held-out error by a share of
+    `_LEAST_GAIN`. If the first batch does no better than a constant, there are none.
     """
     predictions = np.full(len(target), np.average(target, weights=weights))
     fold_of, batch = (fold_of, 20) if len(target) < _MANY_ROWS else (fold_of % 2, 50)
@@ -135,6 +141,7 @@ def _cross_fit(
     options = {
         "learning_rate": 0.12,
         "max_leaf_nodes": int(np.clip(np.cbrt(len(target)) * 0.7, 4, 64)),
+        "max_bins": bins_for(codes),
         "min_samples_leaf": 5,
         "l2_regularization": 5.0,
     }
@@ -145,15 +152,16 @@ def _cross_fit(
         for _ in unseen
     ]
     kept: list[HistGradientBoostingRegressor] = []
-    error = weights @ (target - predictions) ** 2
+    constant_error = weights @ (target - predictions) ** 2
     for n_trees in range(batch, _MAX_TREES + 1, batch):
-        trial = np.empty(len(target))
+        earlier, trial = np.empty((2, len(target)))
         for fit, rows in zip(trees, unseen, strict=True):
             fit.set_params(max_iter=n_trees).fit(codes[~rows], target[~rows], weights[~rows])
-            trial[rows] = fit.predict(codes[rows])
-        before, error = error, weights @ (target - trial) ** 2
-        if kept or error < before:
+            latest = deque(fit.staged_predict(codes[rows]), maxlen=_LAST_TREES + 1)
+            earlier[rows], trial[rows] = latest[0], latest[-1]
+        before, error = (target - np.array([earlier, trial])) ** 2 @ weights
+        if kept or error < constant_error:
             kept, predictions = trees, trial
-        if error >= 0.99 * before:
+        if not kept or error >= (1 - _LEAST_GAIN) * before:
             break
     return kept, predictions

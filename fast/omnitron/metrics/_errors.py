@@ -182,8 +182,9 @@ def _real_valued_tests(table: Any, n_rows: int) -> tuple[list[Hashable], Rows] |
     if not any(_has_test_value(c[:100]) or _has_test_value(c) for c in columns):
         return None
     tests = as_rows(table if isinstance(table, np.ndarray) else np.array(columns).T, "groups")
-    least, most = tests.column_ranges(np.ones(n_rows))
-    return (list(names), tests) if least.min() >= -1 and most.max() <= 1 else None
+    # These pass over NaN, which a table of labels may hold.
+    least, most = np.fmin.reduce(tests.data, axis=None), np.fmax.reduce(tests.data, axis=None)
+    return (list(names), tests) if least >= -1 and most <= 1 else None
 
 
 def _is_numeric(column: Any) -> bool:
