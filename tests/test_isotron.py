@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from omnitron import isotron, omnigap, stochastic_omnitron
+from omnitron._isotron import _check_size
 from omnitron_reference import isotron as reference
 from omnitron_reference import quadratic_program
 from omnitron_reference.population import Population
@@ -139,6 +140,13 @@ def test_stochastic_weights_that_sum_to_one_give_the_unweighted_run():
     X, y = unit_ball_table(30, 3)
     shares = stochastic_omnitron(X, y, sample_weight=np.full(30, 1 / 30), random_state=1, **OPTIONS)
     assert_array_equal(shares.coef, stochastic_omnitron(X, y, random_state=1, **OPTIONS).coef)
+
+
+@pytest.mark.parametrize(("n_columns", "limit"), [(1, 10**7), (200, 5 * 10**6)])
+def test_the_limit_on_heads_is_the_one_that_its_error_states(n_columns, limit):
+    _check_size(limit, n_columns)
+    with pytest.raises(ValueError, match=f"the limit for {n_columns} columns is {limit}$"):
+        _check_size(limit + 1, n_columns)
 
 
 def test_the_seed_decides_the_shuffle():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logit
 
+from omnitron._action_search import _best_line
 from omnitron.losses import (
     Absolute,
     ActionTable,
@@ -138,6 +139,23 @@ def test_ties_go_to_the_smallest_action():
 @pytest.mark.parametrize(("q", "expected"), [(0, 2), (1, 3)])
 def test_extreme_quantiles_are_labels_that_occur(q, expected):
     assert Pinball(q).best_action_under([1, 2, 3, 4], [[0, 0.3, 0.7, 0]]) == expected
+
+
+@pytest.mark.parametrize(
+    ("loss", "expected"),
+    [(Hinge(), [-1, -1, 1, 1]), (Pinball(0), [0, 0, 0, 1]), (Pinball(1), [0, 1, 1, 1])],
+    ids=repr,
+)
+def test_actions_on_binary_labels_stay_within_the_labels_range(loss, expected):
+    assert_array_equal(loss.best_action([0, 0.1, 0.9, 1]), expected)
+
+
+@given(st.integers(1, 9).flatmap(lambda k: arrays(st.integers(-4, 4), k, 2)))
+def test_the_envelope_of_lines_gives_a_best_action_for_every_probability(table):
+    p = np.arange(65) / 64
+    expected = np.outer(1 - p, table[:, 0]) + np.outer(p, table[:, 1])
+    chosen = expected[np.arange(65), _best_line(table, p)]
+    assert_allclose(chosen, expected.min(axis=1), atol=ROUNDING)
 
 
 def test_costs_may_differ_by_row():

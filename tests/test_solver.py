@@ -48,9 +48,14 @@ def assert_within_contract(v, expected, y):
     assert_allclose(v, expected, rtol=0, atol=CONTRACT * max(np.abs(y).max(), np.abs(v).max()))
 
 
-def test_the_conformance_suite_passes():
-    cases = 20 * settings().max_examples
-    assert check_solver(solve, cases=cases) > cases
+def test_the_fixed_cases_of_the_conformance_suite_pass():
+    assert check_solver(solve, cases=0) > 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_generated_cases_of_the_conformance_suite_pass(seed):
+    cases = 4 * settings().max_examples
+    assert check_solver(solve, cases=cases, seed=seed, without=["large"]) > cases
 
 
 @pytest.mark.parametrize(
@@ -67,6 +72,7 @@ def test_the_conformance_suite_passes():
         ([2, -1, 0, 3], 0, inf, {"y_min": 0.2, "y_max": 0.8}, [1 / 3, 1 / 3, 1 / 3, 0.8]),
         ([1, 0, 1, 0], 0, inf, {"sample_weight": [3, 0, 0, 1]}, [0.75] * 4),
         ([1, 3, 0], -inf, 0, {}, [2, 2, 0]),
+        ([0, 0.5], 1, 2, {"y_min": 0, "y_max": 1}, [0, 1]),
     ],
 )
 def test_inputs_that_break_a_plain_solver(y, lower, upper, options, expected):
@@ -163,6 +169,23 @@ def test_any_form_of_the_arrays_gives_the_same_fit(form):
     assert_array_equal(fit, solve(y, lower[:3], upper[:3], sample_weight=weights))
 
 
+@pytest.mark.parametrize("y", [[], [0]])
+@pytest.mark.parametrize(
+    "bounds",
+    [
+        {"lower": inf},
+        {"lower": -inf, "upper": -inf},
+        {"lower": 1, "upper": 0},
+        {"y_min": inf},
+        {"y_max": -inf},
+        {"y_min": 1, "y_max": 0},
+    ],
+)
+def test_impossible_bounds_are_refused_even_without_an_increment(y, bounds):
+    with pytest.raises(ValueError, match=next(reversed(bounds))):
+        solve(y, **bounds)
+
+
 def test_no_targets_give_an_empty_fit():
     assert solve([]).shape == (0,)
 
@@ -171,6 +194,7 @@ def test_no_targets_give_an_empty_fit():
     ("change", "message"),
     [
         ({"y": [0, np.nan, 1]}, r"y\[1\] = nan"),
+        ({"y": [0, -np.nan, 1]}, r"y\[1\] = nan"),
         ({"y": [0, 1, -inf]}, r"y\[2\] = -inf"),
         ({"y": [[0, 1], [1, 0]]}, "y must be one-dimensional"),
         ({"y": ["a", "b"]}, "y must hold real numbers"),

@@ -39,7 +39,9 @@ def varied_problem(random, n):
     y_min, y_max = pick(
         (-inf, inf), (floor, inf), (-inf, floor + width), *[(floor, floor + width)] * 2
     )
-    return y, lower, upper, weights, y_min, y_max
+    lower = pick(lower, lower, lower, lower, np.where(random.random(n - 1) < 0.1, -inf, lower))
+    rising = y, lower, upper, weights, y_min, y_max
+    return pick(rising, rising, rising, (-y, -upper, -lower, weights, -y_max, -y_min))
 
 
 def whole_program(y, lower, upper, weights, y_min, y_max):

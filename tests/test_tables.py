@@ -63,6 +63,8 @@ def test_every_row_and_column_counts_in_a_pass(form, sign):
         assert_array_equal(rows.products(coef, slice(0, n)), coef @ X.T)
         assert_array_equal(rows.column_sums(weights), weights @ X)
         assert_array_equal(rows.column_ranges(weights), [X.min(axis=0), X.max(axis=0)])
+        inner = (X[:, 0] > X[:, 0].min()) & (X[:, 0] < X[:, 0].max())
+        assert_array_equal(rows.column_ranges(weights * inner), [X[inner].min(0), X[inner].max(0)])
         assert_array_equal(rows.row(n - 2), X[n - 2])
         assert rows.largest_norm() == np.linalg.norm(X, axis=1).max()
         Z = (X - mean) * coef[0]

@@ -90,6 +90,13 @@ def test_interpolation_survives_extreme_knots(x, y, point, expected):
     assert LipschitzIsotonicRegression().fit(x, y).predict([point]) == pytest.approx([expected])
 
 
+@pytest.mark.usefixtures("dirty_memory")
+def test_both_slope_bounds_hold_on_many_rows():
+    x = np.linspace(0, 1, 20_000)
+    model = LipschitzIsotonicRegression(0.75, min_slope=0.25).fit(x, np.sin(20 * x))
+    assert_allclose(np.sort(np.diff(model.predict(x)) / np.diff(x))[[0, -1]], [0.25, 0.75])
+
+
 def test_a_point_out_of_bounds_can_raise():
     model = LipschitzIsotonicRegression(out_of_bounds="raise").fit([0, 1], [0, 1])
     with pytest.raises(ValueError, match=r"X\[1\] = 2.0, but X must lie in the training range"):

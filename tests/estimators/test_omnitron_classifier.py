@@ -234,6 +234,14 @@ def test_the_index_ranks_rows_without_the_links_ties():
     assert len(np.unique(p)) < len(np.unique(index)) == 1000
 
 
+@pytest.mark.parametrize(("radius", "expected"), [("auto", 4), (3, 3)])
+def test_columns_that_say_nothing_give_the_base_rate_and_no_index(radius, expected):
+    X, y = TABLES["exclusive or"]()
+    model = OmnitronClassifier(radius=radius).fit(X, y)
+    assert_array_equal([positive(model, X), model.predict_index(X)], [[0.5] * 4, [0] * 4])
+    assert (model.omnigap_, model.n_iter_, model.radius_) == (0, 1, expected)
+
+
 def test_a_fit_cut_short_warns_and_still_tells_the_truth():
     X, y = skewed_table()
     with pytest.warns(ConvergenceWarning, match="after 1 steps"):
