@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,8 @@ from omnitron._step import probability_rule, steps
 from omnitron._validation import NEAR_END, Floats
 
 _END_PENALTY = 0.25  # in rows
-_MOST_BINNED_STEPS = 12
+_MOST_BINNED_STEPS = 14
+_PATIENCE = 4  # steps without a better head
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,17 @@ class Head:
 
     def omnigap(self, lipschitz: float, radius: float) -> float:
         return self.overconfidence / lipschitz + radius * self.gradient_norm
+
+
+class _Point(NamedTuple):
+    count: int
+    direction: Floats
+    length: float
+    gradient: Floats  # n g
+    inward: float  # its part along −direction
+    head: Head
+    omnigap: float
+    floor: float  # on the sphere, the omnigap if g pointed straight inward; the penalties lift it
 
 
 def pool(problem: Problem, start: LogisticFit, w: Floats, exact: bool) -> Pooled:
@@ -79,38 +92,52 @@ class Search:
     def run(self, max_iter: int, progress: bool) -> tuple[Head, int, bool]:
         """The head of least omnigap, the number of steps taken, and whether the search settled."""
         direction, length = self.start.w / np.linalg.norm(self.start.w), self.radius
-        turns, heads, exact, count = QuasiNewton(), list[Head](), False, 0
+        turns, best, exact, count = QuasiNewton(), None, max_iter == 1, 0
         for count in steps(max_iter, progress, "Omnitron"):
-            exact = exact or count >= min(_MOST_BINNED_STEPS, max_iter - 1)
-            length = self._fit_link(direction, length, exact)
-            gradient = self.problem.gradient(self.problem.fitter.residuals())
-            head = self._head(length * direction, gradient)
-            inward = -float(gradient @ direction)
-            settled = self._omnigap(head) <= max(self.tol, 1.02 * self._floor(head, length, inward))
-            if exact:
-                heads = [min([*heads, head], key=self._omnigap)]
-                if settled:
-                    return heads[0], count + 1, True
-            exact = exact or settled
-            turns.observe(direction, gradient, inward)
-            precondition = self._preconditioner(direction, length, inward)
-            direction = direction + turns.step(inward, precondition)
-            direction /= np.linalg.norm(direction)
-        return heads[0], count + 1, False
+            point = self._visit(count, direction, length, exact)
+            best = point if best is None or point.omnigap < best.omnigap else best
+            settled = point.omnigap <= max(self.tol, 1.02 * point.floor)
+            stalled = count - best.count >= _PATIENCE
+            if exact and (settled or (stalled and self._is_within_noise(best))):
+                return best.head, count + 1, True
+            if not exact and (stalled or count + 2 >= min(_MOST_BINNED_STEPS, max_iter)):
+                direction, length, turns = best.direction, best.length, QuasiNewton()
+                best, exact = None, True
+                continue
+            if not exact and settled:
+                best, exact = None, True
+            turns.observe(direction, point.gradient, point.inward)
+            direction = direction + turns.step(point.inward, self._preconditioner(point))
+            direction, length = direction / np.linalg.norm(direction), point.length
+        assert best is not None  # the last step is exact
+        return best.head, count + 1, False
 
-    def _omnigap(self, head: Head) -> float:
-        return head.omnigap(self.lipschitz, self.radius)
+    def _visit(self, count: int, direction: Floats, length: float, exact: bool) -> _Point:
+        problem, fitter = self.problem, self.problem.fitter
+        length = self._fit_link(direction, length, exact)
+        gradient = problem.gradient(fitter.residuals())
+        terms = fitter.moments()[1] / problem.total, float(np.linalg.norm(gradient)) / problem.total
+        head = Head(length * direction * problem.scale, *fitter.link(), *terms)
+        inward = -float(gradient @ direction)
+        floor = head.overconfidence / self.lipschitz + length * inward / problem.total
+        omnigap = head.omnigap(self.lipschitz, self.radius)
+        return _Point(
+            count,
+            direction,
+            length,
+            gradient,
+            inward,
+            head,
+            omnigap,
+            floor * (length == self.radius),
+        )
 
-    def _floor(self, head: Head, length: float, inward: float) -> float:
-        """The omnigap if g pointed straight inward. On the sphere, the penalties can lift it."""
-        if length < self.radius:
-            return 0.0
-        return head.overconfidence / self.lipschitz + length * inward / self.problem.total
-
-    def _head(self, w: Floats, gradient: Floats) -> Head:
-        fitter, total = self.problem.fitter, self.problem.total
-        terms = fitter.moments()[1] / total, float(np.linalg.norm(gradient)) / total
-        return Head(w * self.problem.scale, *fitter.link(), *terms)
+    def _is_within_noise(self, point: _Point) -> bool:
+        """On few distinct rows g is a staircase, and may never point straight inward. An excess of
+        one unit of loss for each parameter is less than fitting them gains by chance."""
+        return (
+            point.omnigap - max(point.floor, 0)
+        ) * self.problem.total <= self.start.parameters + 1
 
     def _fit_link(self, direction: Floats, length: float, exact: bool) -> float:
         """Fit the link at the right length of w, and return that length."""
@@ -147,16 +174,14 @@ class Search:
                 length, stride = min(max(length, shortest), self.radius), min(stride**2, 16)
         return length
 
-    def _preconditioner(
-        self, direction: Floats, length: float, inward: float
-    ) -> Callable[[Floats], Floats]:
+    def _preconditioner(self, point: _Point) -> Callable[[Floats], Floats]:
         """Newton's step along the sphere, for a link as near the logistic model's as β allows."""
-        norm = float(np.linalg.norm(self.start.w))
+        norm, direction = float(np.linalg.norm(self.start.w)), point.direction
         slopes = min(
-            self.start.band.information * norm, self.problem.total * self.lipschitz * length
+            self.start.band.information * norm, self.problem.total * self.lipschitz * point.length
         )
         curvature = self.start.curvature.rescaled(slopes)
-        ridge = max(inward, self.start.ridge * norm / 4)
+        ridge = max(point.inward, self.start.ridge * norm / 4)
         outward = curvature.solve(direction, ridge)
 
         def along_sphere(residual: Floats) -> Floats:

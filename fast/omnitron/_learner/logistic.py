@@ -53,7 +53,7 @@ class LogisticFit:
 
 
 def fit_logistic(problem: Problem) -> LogisticFit | None:
-    """The fit, or None if no column correlates with the labels."""
+    """A fit good enough to start from, or None if no column correlates with the labels."""
     rate, n_columns = problem.base_rate, len(problem.scale)
     problem.bin(np.zeros(n_columns), 0.0, 1.0)  # one pool, at the base rate
     gradient = problem.gradient(problem.fitter.residuals(np.array([rate])))
@@ -65,12 +65,21 @@ def fit_logistic(problem: Problem) -> LogisticFit | None:
     band = Band(curvature.information, 0.0, math.sqrt(-w @ gradient / curvature.information), 0.0)
 
     search, last_gain, renewed_at = QuasiNewton(), math.inf, band.information
-    for steps_left in reversed(range(_MOST_STEPS)):
+    last_w, last_intercept, last_loss = w, intercept, math.inf
+    for _ in range(_MOST_STEPS):
         # The length of w and the intercept are fitted to the bins, which costs no pass.
         pools = problem.bin(w, band.centre, band.spread)
         index = pools.keys - problem.offset(w)
         stretch, intercept = _fit_line(pools, index, ridge * float(w @ w), intercept)
-        w, p = stretch * w, expit(stretch * index + intercept)
+        logits = stretch * index + intercept
+        loss = float(pools.weights @ np.logaddexp(0, logits) - pools.sums @ logits)
+        penalty_rise = ridge * (stretch**2 * (w @ w) - last_w @ last_w) / 2
+        if loss + penalty_rise > last_loss + 1 + 1e-5 * problem.total:  # more than binning explains
+            w, intercept = (w + last_w) / 2, last_intercept
+            continue
+        w, p = stretch * w, expit(logits)
+        last_w, last_intercept, last_loss = w, intercept, loss
+        squared_error = float(pools.weights @ np.square(p) + pools.sums @ (1 - 2 * p))
         band = Band.of(stretch * index, _slopes(p), pools.weights)
         residuals = problem.fitter.residuals(p)
         gradient = problem.gradient(residuals)
@@ -88,11 +97,10 @@ def fit_logistic(problem: Problem) -> LogisticFit | None:
 
         ridge = min(curvature.effective_parameters(ridge) / float(w @ w), 1e6 * problem.total)
         last_gain = _gain(curvature, gradient + ridge * w, ridge)
-        if last_gain < _TOLERANCE or not steps_left:
+        if last_gain < _TOLERANCE:
             break
         w = w + search.step(ridge, partial(curvature.solve, ridge=ridge))
-    squared_error = float(pools.weights @ np.square(p) + pools.sums @ (1 - 2 * p))
-    return LogisticFit(w, ridge, curvature, band, residuals, squared_error)
+    return LogisticFit(last_w, ridge, curvature, band, residuals, squared_error)
 
 
 def _slopes(p: Floats) -> Floats:
