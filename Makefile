@@ -4,7 +4,8 @@ BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BUILD_INPUTS := pyproject.toml constraints.txt fast/CMakeLists.txt $(wildcard fast/csrc/*)
 NATIVE_TESTS := $(addprefix tests/,test_solver.py test_kernels.py test_isotron.py test_links.py \
-	test_model.py test_omnigap.py estimators/test_isotonic.py metrics/test_against_reference.py)
+	test_model.py test_omnigap.py test_fit_link.py test_solver_methods.py test_tables.py \
+	test_measures.py estimators/test_isotonic.py metrics/test_against_reference.py)
 SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 .PHONY: demo test test-long lint sanitize bench quality reproduce mutate fuzz test-install clean
@@ -24,7 +25,7 @@ test-long: .venv/test.stamp
 lint: .venv/lint.stamp
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
-	"$(BIN)/clang-format" --dry-run --Werror $(wildcard fast/csrc/* tools/*.c)
+	"$(BIN)/clang-format" --dry-run --Werror $(wildcard fast/csrc/* tools/*.[ch])
 	"$(BIN)/mypy" --strict
 
 # The portable kernels, with warnings as errors, under ASan and UBSan. It needs GCC on Linux.

@@ -56,8 +56,8 @@ void omni_pool_ties(size_t n, const double *key, const double *value, const doub
                     omni_pools *pools, uint32_t *pool_of_row, void *workspace);
 
 /* The same for rows that share one of `bins` intervals, about equally filled if the keys are
- * bell-shaped round `centre` with the given positive `spread`. A pool's key is its mean. The
- * workspace holds 4 `bins` doubles. O(n + bins). */
+ * bell-shaped round `centre` with the given positive `spread`. A pool's key is its mean.
+ * `pool_of_row` is needed, and the workspace holds 4 `bins` doubles. O(n + bins). */
 void omni_pool_bins(size_t n, const double *key, const double *value, const double *weight,
                     size_t bins, double centre, double spread, omni_pools *pools,
                     uint32_t *pool_of_row, void *workspace);
@@ -79,7 +79,9 @@ void omni_index(const omni_matrix *x, size_t heads, const double *coef, double *
 typedef struct {
     double min_slope, max_slope; /* 0 <= min_slope <= max_slope, which may be infinite */
     double y_min, y_max;
-    double end_penalty; /* times the link's whole rise, added to half the cost; values in [0, 1] */
+    /* Times the link's whole rise, this is added to half the cost. It needs values in [0, 1], and
+     * is at most half the total weight. */
+    double end_penalty;
     double flat_margin; /* how far flat pieces reach past their last key, to survive rounding */
     bool strict;        /* refuse weights that span too wide a range */
 } omni_link_rule;

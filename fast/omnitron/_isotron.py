@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from omnitron import _kernels
-from omnitron._kernels import LinkRule
+from omnitron._kernels import LinkRule, interpolate
 from omnitron._link_table import LinkTable
 from omnitron._model import MultiIndexModel
 from omnitron._sample import Sample
 from omnitron._step import Step, probability_rule, steps
 from omnitron._validation import Floats, as_count, as_number, as_weights, row_weight
-from omnitron.links import interpolate
 
 _MAX_COEFFICIENTS = 10**9  # heads × columns: 8 GB
 _Link = tuple[Floats, Floats]

@@ -80,6 +80,7 @@ def refusal(outcome: Any) -> ValueError:
             f"lower and upper force the fit out of [y_min, y_max] at position {outcome.position}, "
             "so no fit exists"
         )
+    # Values are checked before this, so one that C found infinite overflowed on the way there.
     return ValueError("the fit overflows float64: divide y and its bounds by a constant")
 
 
@@ -230,6 +231,13 @@ def evaluate_links(starts: NDArray[np.int64], knots: Floats, values: Floats, t: 
     """Replace row h of `t`, a contiguous array of the caller's, by the values of link h."""
     offsets = ffi.from_buffer("int64_t[]", starts)
     lib.omni_evaluate_links(len(t), offsets, _read(knots), _read(values), t.shape[1], _write(t))
+
+
+def interpolate(knots: Floats, values: Floats, t: Floats) -> Floats:
+    """`np.interp` for non-decreasing values, which keeps order and flat pieces exactly."""
+    result = np.array(t, np.float64, order="C")
+    evaluate_links(np.array([0, len(knots)], np.int64), knots, values, result.reshape(1, -1))
+    return result
 
 
 def _matrix(X: Dense) -> Any:

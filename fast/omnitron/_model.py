@@ -49,6 +49,8 @@ class MultiIndexModel:
                 f"{self.coef.shape} for {len(links)} links"
             )
         if not isinstance(links, LinkTable):
+            if not all(isinstance(link, PiecewiseLinear) for link in links):
+                raise TypeError(f"links must all be PiecewiseLinear, but are {links!r}")
             links = LinkTable.of((link.knots, link.values) for link in links)
         self.links = links
         self.head_weights = as_shares(head_weights, len(links), "head_weights")

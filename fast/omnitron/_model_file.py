@@ -34,6 +34,7 @@ _DTYPES = dict.fromkeys(Arrays._fields, "<f8") | {"starts": "<i8"}
 def write(path: str | os.PathLike[str], arrays: Arrays) -> None:
     _check_size(sum(array.nbytes for array in arrays) + 4096)  # with room for the zip's headers
     target = Path(path).resolve()
+    target.parent.stat()  # so that a missing folder is reported under its own name
     draft = target.with_name(f".omnitron-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:

@@ -60,6 +60,9 @@ def omnigap(
     """
     sample = Sample.read(X, y, sample_weight)
     heads = _as_heads(p, len(sample.y))
+    _refuse_mix_ups(
+        sample.y, heads, is_vector=np.ndim(p) == 1, is_weighted=head_weights is not None
+    )
     shares = as_shares(head_weights, heads.shape[1], "head_weights")
     least_gap = 1 / as_number(lipschitz, "lipschitz", above=0, finite=False)
     radius = as_number(radius, "radius", at_least=0)
@@ -95,6 +98,35 @@ def _as_heads(p: ArrayLike, n_rows: int) -> Floats:
     if heads.ndim not in (1, 2) or len(heads) != n_rows or heads.size == 0:
         raise ValueError(f"p must have shape ({n_rows},) or ({n_rows}, heads), not {heads.shape}")
     return heads.reshape(n_rows, -1)
+
+
+def _refuse_mix_ups(y: Floats, heads: Floats, is_vector: bool, is_weighted: bool) -> None:
+    """Two slips make valid input with a meaningless answer. Neither pattern arises by chance."""
+
+    def varies(values: Floats) -> bool:
+        return len(np.unique(values[:1000])) > 20
+
+    first = heads[:, 0]
+    if (
+        heads.shape[1] == 2
+        and not is_weighted
+        and varies(first)
+        and np.allclose(heads.sum(axis=1), 1)
+    ):
+        raise ValueError(
+            "p holds two classes' probabilities: pass p[:, 1], or give head_weights if it does "
+            "hold two heads"
+        )
+    if (
+        is_vector
+        and varies(y)
+        and first.min() < first.max()
+        and np.all((first == 0) | (first == 1))
+    ):
+        raise ValueError(
+            "y holds probabilities and p only 0 and 1: the order is (y, p). If that is meant, pass "
+            "p as a column"
+        )
 
 
 def _calibration_part(

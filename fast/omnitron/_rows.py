@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from omnitron import _kernels
 from omnitron._threads import map_rows
@@ -199,23 +201,31 @@ class SparseRows(Rows):
         return kept.min(axis=0).toarray().ravel(), kept.max(axis=0).toarray().ravel()
 
     def column_squares(self, weights: Floats, centre: Floats, scale: Floats) -> Floats:
-        columns = self.data.indices
-        stored = np.square((self.data.data - centre[columns]) * scale[columns])
+        # A row without weight may hold anything, even a number whose square overflows.
+        X, weights = (
+            (self.data, weights)
+            if weights.all()
+            else (self.data[weights > 0], weights[weights > 0])
+        )
+        stored = self._with_entries(X, np.square((X.data - centre[X.indices]) * scale[X.indices]))
         # Summed as the columns are, so that a full column leaves exactly no weight for zeros.
-        on_zeros = np.cumsum(weights)[-1] - weights @ self._with_entries(
-            self.data, np.ones(len(columns))
-        )
-        return np.asarray(
-            weights @ self._with_entries(self.data, stored) + on_zeros * np.square(centre * scale)
-        )
+        on_zeros = np.cumsum(weights)[-1] - weights @ self._with_entries(X, np.ones(X.nnz))
+        return np.asarray(weights @ stored + on_zeros * np.square(centre * scale))
+
+    @cached_property
+    def _is_full(self) -> NDArray[np.bool_]:
+        return np.bincount(self.data.indices, minlength=self.n_columns) == self.n_rows
 
     def _gram(
         self, X: Any, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None
     ) -> Floats:
         root_weights = np.repeat(np.sqrt(weights), np.diff(X.indptr))
-        scaled = self._with_entries(X, X.data * root_weights * scale[X.indices])
-        # Centring would fill the matrix, so it comes after, as the mean's outer product.
-        mean = centre * scale * math.sqrt(weights.sum())
+        # Centring would fill a column that has zeros, so there it comes after, as an outer product.
+        shift = np.where(self._is_full, centre, 0)
+        scaled = self._with_entries(
+            X, (X.data - shift[X.indices]) * root_weights * scale[X.indices]
+        )
+        mean = (centre - shift) * scale * math.sqrt(weights.sum())
         if probes is None:
             return np.asarray((scaled.T.tocsr() @ scaled).toarray() - np.outer(mean, mean))
         return np.asarray(scaled.T @ (scaled @ probes) - np.outer(mean, mean @ probes))

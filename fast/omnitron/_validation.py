@@ -40,6 +40,17 @@ def require(holds: Any, values: Floats, name: str, rule: str) -> None:
         raise ValueError(f"{name}{where} = {values[position]}, but {name} must {rule}")
 
 
+def require_present(labels: Any, name: str) -> None:
+    """Refuse missing labels before numpy can turn a NaN among strings into the string "nan"."""
+    if np.ma.is_masked(labels):
+        raise ValueError(f"{name} has masked entries, but no label may be missing")
+    if labels is not None and np.asarray(labels).dtype.kind in "OU":
+        # None is spotted by name; NaN, NaT and pandas' NA by not being plainly equal to themselves.
+        for position, label in enumerate(np.asarray(labels, object).flat):
+            if label is None or not ((same := label == label) is True or same is np.True_):
+                raise ValueError(f"{name}[{position}] is {label}, but no label may be missing")
+
+
 def as_finite(values: ArrayLike, name: str) -> Floats:
     """Finite numbers, of any shape."""
     array = as_floats(values, name)

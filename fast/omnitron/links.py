@@ -176,13 +176,22 @@ class PiecewiseLinear(Link):
     def __repr__(self) -> str:
         return f"PiecewiseLinear({self.knots!r}, {self.values!r})"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PiecewiseLinear) and self._points() == other._points()
+
+    def __hash__(self) -> int:
+        return hash(self._points())
+
+    def _points(self) -> tuple[tuple[float, float], ...]:
+        return tuple(zip(self.knots.tolist(), self.values.tolist(), strict=True))
+
     @property
     def lipschitz(self) -> float:
         with np.errstate(over="ignore"):
             return float(np.max(np.diff(self.values) / np.diff(self.knots), initial=0))
 
     def _value(self, t: Floats) -> Floats:
-        return interpolate(self.knots, self.values, t)
+        return _kernels.interpolate(self.knots, self.values, t)
 
     def _inverse(self, v: Floats) -> Floats:
         knots, values = self.knots, self.values
@@ -222,15 +231,6 @@ class Ramp(PiecewiseLinear):
 
     def __repr__(self) -> str:
         return "Ramp()"
-
-
-def interpolate(knots: Floats, values: Floats, t: Floats) -> Floats:
-    """`np.interp` for non-decreasing values, which keeps order and flat pieces exactly."""
-    result = np.array(t, np.float64, order="C")
-    _kernels.evaluate_links(
-        np.array([0, len(knots)], np.int64), knots, values, result.reshape(1, -1)
-    )
-    return result
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from omnitron._estimators.base import BinaryClassifier, both_classes
-from omnitron._kernels import LinkFitter, LinkRule
-from omnitron._validation import NEAR_END, Floats, as_vector, as_weights, rescaled
-from omnitron.links import interpolate
+from omnitron._kernels import LinkFitter, LinkRule, interpolate
+from omnitron._validation import NEAR_END, Floats, as_vector, as_weights, require_present, rescaled
 from omnitron.losses import Actions, Costs, Loss, Squared, as_loss
 
 
@@ -52,6 +51,7 @@ class DoubleIndexClassifier(BinaryClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to one feature and any two labels, in O(n log n)."""
         x = as_vector(X, "X")
+        require_present(y, "y")
         labels = column_or_1d(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
         if len(labels) != len(x):
             raise ValueError(f"y has {len(labels)} entries, but X has {len(x)} rows")

@@ -13,9 +13,8 @@ from sklearn.isotonic import check_increasing
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from omnitron._kernels import LinkFitter, LinkRule
+from omnitron._kernels import LinkFitter, LinkRule, interpolate
 from omnitron._validation import Floats, as_number, as_vector, as_weights, require, rescaled
-from omnitron.links import interpolate
 
 
 class LipschitzIsotonicRegression(RegressorMixin, TransformerMixin, BaseEstimator):
@@ -74,9 +73,10 @@ class LipschitzIsotonicRegression(RegressorMixin, TransformerMixin, BaseEstimato
             raise ValueError("X is empty, but a fit needs at least one row")
         targets = as_vector(y, "y", len(x))
         weights = rescaled(as_weights(sample_weight, len(x)))
-        increasing = bool(
-            check_increasing(x, targets) if self.increasing == "auto" else self.increasing
-        )
+        increasing = bool(self.increasing)
+        if self.increasing == "auto":
+            kept = slice(None) if weights is None else weights > 0
+            increasing = bool(check_increasing(x[kept], targets[kept]))
         if not increasing:
             targets, rule = -targets, rule._replace(y_min=-rule.y_max, y_max=-rule.y_min)
 
@@ -115,7 +115,7 @@ class LipschitzIsotonicRegression(RegressorMixin, TransformerMixin, BaseEstimato
     @property
     def f_(self) -> Callable[[ArrayLike], Floats]:
         check_is_fitted(self, "X_thresholds_")
-        return self.predict
+        return lambda x: self.predict(np.ravel(x)).reshape(np.shape(x))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The name of the one column that `transform` gives."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,7 +21,15 @@ from omnitron._learner.radius import choose_steepness
 from omnitron._model import MultiIndexModel
 from omnitron._rows import as_rows
 from omnitron._sample import Sample
-from omnitron._validation import Floats, as_count, as_number, as_weights, row_weight
+from omnitron._validation import (
+    Floats,
+    as_count,
+    as_floats,
+    as_number,
+    as_weights,
+    require_present,
+    row_weight,
+)
 from omnitron.links import Link, Logistic, PiecewiseLinear, Ramp
 from omnitron.losses import Actions, Log, Loss, Squared
 
@@ -33,14 +43,14 @@ class OmnitronClassifier(BinaryClassifier):
     It fits one head p(x) = σ(w·x), learning the monotone link σ together with w, and stops on the
     exact omnigap. On the training rows, for the matching loss of every `lipschitz`-Lipschitz link
     at once, no linear model of norm at most `radius_` beats `predict_action` by more than
-    `omnigap_`. Norms are those of standardised columns, and leave out the intercept.
+    `omnigap_`. Norms are those of standardised columns; `regret_bound` covers intercepts.
 
     Parameters
     ----------
     lipschitz : β, the most slope of a link. The default is the logistic link's.
     radius : R, or "auto" for the radius that the data's evidence supports.
-    tol : the fit has settled when its omnigap is at most this, or within 2% of the omnigap at the
-        fixed point, which on small tables is higher.
+    tol : the fit has settled when its omnigap is at most this. On small tables the omnigap at the
+        fixed point is higher, and the fit settles within 2% of that, or within sampling noise.
     max_iter : the most steps. A fit that has not settled by then gives a `ConvergenceWarning`.
     progress : whether to show a progress bar.
 
@@ -79,10 +89,13 @@ class OmnitronClassifier(BinaryClassifier):
         is_auto = isinstance(self.radius, str) and self.radius == "auto"
         radius = 0.0 if is_auto else as_number(self.radius, 'radius, unless "auto",', above=0)
         tol, max_iter = as_number(self.tol, "tol", above=0), as_count(self.max_iter, "max_iter")
-        X, labels = validate_data(self, X, y, **_FEATURES)
+        require_present(y, "y")
+        with _naming_the_column(X):
+            X, labels = validate_data(self, X, y, **_FEATURES)
         weights = as_weights(sample_weight, len(labels))
         if weights is not None:
             weights = weights / row_weight(weights)
+            as_number(weights.sum(), "the total of sample_weight, which counts rows,", at_most=1e50)
         problem = Problem(Sample(as_rows(X), self._encode_labels(labels, weights), weights))
 
         start = fit_logistic(problem)
@@ -104,7 +117,8 @@ class OmnitronClassifier(BinaryClassifier):
         )
         if not settled:
             message = (
-                f"the omnigap is still {self.omnigap_:.2g} after {max_iter} steps: raise max_iter"
+                f"the omnigap is still {self.omnigap_:.2g} after {max_iter} steps: raise max_iter, "
+                "lower the radius, or tame heavy-tailed columns"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
@@ -133,6 +147,9 @@ class OmnitronClassifier(BinaryClassifier):
         The bound is for the matching loss of `link`, of any steepness, and for linear models whose
         norm on standardised columns is at most `radius`: `radius_` by default. `Log()` gives the
         bound against logistic regression, and `Squared()` that against linear regression.
+
+        If the link takes every value that the model predicts, the linear model may also have any
+        intercept. If not, it has none on standardised columns, and `radius` is at most `radius_`.
         """
         check_is_fitted(self, "model_")
         if isinstance(link, Log):
@@ -145,10 +162,31 @@ class OmnitronClassifier(BinaryClassifier):
                 f"{link!r}: the certificate covers matching losses only"
             )
         radius = self.radius_ if radius is None else as_number(radius, "radius", at_least=0)
+        acting = self.model_.acting_link(link)
+        if acting is not link and radius > self.radius_:
+            raise ValueError(
+                f"radius = {radius} exceeds radius_ = {self.radius_}, the most for which there is a "
+                "bound if the link does not take every value that the model predicts"
+            )
         overconfidence, gradient_norm = self._omnigap_terms
-        slope = self.model_.acting_link(link).lipschitz
-        return (overconfidence / slope if overconfidence else 0.0) + radius * gradient_norm
+        return (
+            overconfidence / acting.lipschitz if overconfidence else 0.0
+        ) + radius * gradient_norm
 
     def _features(self, X: ArrayLike) -> Any:
         check_is_fitted(self, "model_")
-        return validate_data(self, X, reset=False, **_FEATURES)
+        with _naming_the_column(X):
+            return validate_data(self, X, reset=False, **_FEATURES)
+
+
+@contextmanager
+def _naming_the_column(X: Any) -> Iterator[None]:
+    """Name the column that holds no numbers, and refuse a mask: scikit-learn does neither."""
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked entries: impute them first")
+    try:
+        yield
+    except (TypeError, ValueError):
+        for name in getattr(X, "columns", ()):
+            as_floats(X[name], f"column {name!r} of X, which may need encoding,")
+        raise
