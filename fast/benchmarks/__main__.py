@@ -6,7 +6,7 @@ import argparse
 import re
 import sys
 
-from benchmarks import classifier, learners, scaling, solver
+from benchmarks import audits, classifier, learners, repair, scaling, solver
 from benchmarks.harness import Race, Result, run
 
 
@@ -41,6 +41,8 @@ def main() -> int:
         "The solver": solver.races(),
         "The paper's functions": learners.races(),
         "The classifier": classifier.races(options.tables),
+        "Audits and losses": audits.races(),
+        "Multicalibration": repair.races(options.tables),
         "Growth": scaling.races(),
     }
     all_right = True
