@@ -66,6 +66,18 @@ def test_only_the_round_that_was_undone_is_dropped():
     assert_allclose(np.bincount(fit.cells(X), weights) / weights.sum(), fit.mass, atol=ROUNDING)
 
 
+@pytest.mark.parametrize("fit", [multicalibrate, calibrated_multiaccuracy])
+def test_a_violation_of_exactly_alpha_needs_no_round(fit):
+    partition = fit([[-1], [1]], [0.25, 0.75], Linear(rescale=False), alpha=0.25)
+    assert (partition.n_rounds, partition.alpha) == (0, 0.25)
+
+
+def test_a_cut_parts_values_that_are_one_float_apart():
+    X, y = [[-1], [-1], [1 - 2**-53], [1]], [0.5, 0.5, 0, 1]
+    partition = multicalibrate(X, y, Linear(rescale=False), alpha=0.01, sample_weight=[1, 1, 2, 3])
+    assert partition.predict(X)[3] == 1
+
+
 def test_a_row_without_weight_makes_no_cell():
     X, y, weights = weighted_table(60, 0)
     weights[::2] = 0

@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from omnitron import _kernels
 from omnitron._kernels import LinkFitter, LinkRule
 from omnitron._step import probability_rule
-from omnitron.links import interpolate
 from omnitron_reference import exact
 
 pytestmark = pytest.mark.usefixtures("dirty_memory")
@@ -100,7 +99,7 @@ def test_the_margin_covers_rounding_unless_that_would_move_predictions(lipschitz
 def test_residuals_and_moments_are_those_of_the_rows():
     fitter, _, (index, y, weights) = pooled_rows(1)
     fitter.fit(LinkRule(0, 0.2, 0, 1, end_penalty=0.25))
-    p = interpolate(*fitter.link(), index)
+    p = _kernels.interpolate(*fitter.link(), index)
     residuals = weights * (p - y)
     assert_allclose(fitter.residuals(), residuals, atol=ROUNDING)
     assert_allclose(fitter.moments(), [residuals @ index, residuals @ p], atol=ROUNDING)

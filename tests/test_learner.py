@@ -4,6 +4,8 @@ The certificate is recomputed at the end of a fit, so an error in these would le
 show only as a slower fit or a worse model.
 """
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -47,6 +49,11 @@ def test_a_problem_sees_standardised_columns():
     assert_allclose(problem.norm_bound, np.linalg.norm(np.abs(Z).max(axis=0)), **ROUNDING)
     assert_allclose(problem.base_rate, np.average(y, weights=weights), **ROUNDING)
     assert_allclose(problem.gradient(y), y @ Z, **ROUNDING)
+
+
+def test_rounding_in_a_long_columns_mean_does_not_make_it_vary():
+    X = np.tile([0.1, 0.7], (500_001, 1))
+    assert_array_equal(Problem(Sample(as_rows(X), np.zeros(len(X)), None)).scale, 0)
 
 
 def test_bins_are_finest_near_the_standardised_centre():
@@ -111,6 +118,19 @@ def test_the_logistic_start_is_optimal_for_the_ridge_of_most_evidence(n, d, sign
     band = slopes.sum(), centre, spread, np.average(p * (1 - p), weights=slopes)
     assert_allclose(fit.band, band, rtol=1e-5)  # it leaves out the spread within each bin
     assert_allclose(fit.squared_error, weights @ (p - y) ** 2, **ROUNDING)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "signal", "hessians"),
+    [(5000, 5, 2, [1]), (2000, 5, 0.3, [1]), (300, 40, 3, [2, 3, 4]), (200, 20, 20, [2, 3, 4, 5])],
+)
+def test_the_hessian_is_renewed_only_where_rows_are_scarce(n, d, signal, hessians, monkeypatch):
+    problem = standardised_problem(*logistic_table(n, d, signal=signal))[0]
+    monkeypatch.setattr(Curvature, "of", Mock(wraps=Curvature.of))
+    monkeypatch.setattr(problem, "gradient", Mock(wraps=problem.gradient))
+    logistic.fit_logistic(problem)
+    assert Curvature.of.call_count in hessians
+    assert problem.gradient.call_count <= 12
 
 
 @pytest.mark.parametrize(("slope", "intercept"), [(1, 0), (0.02, -3), (8, 2)])

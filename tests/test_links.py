@@ -104,6 +104,11 @@ def test_a_vertical_continuation_stops_at_the_bound():
     assert_allclose(Logistic().continued(2, np.inf).inverse([0, 0.5, 1]), [-2, 0, 2], atol=1e-15)
 
 
+def test_smoothing_runs_from_the_link_itself_to_the_ramp():
+    assert_array_equal(Logistic().smoothed(0, 9).inverse(V[1:-1]), Logistic().inverse(V[1:-1]))
+    assert_allclose(Logistic().smoothed(1, 0.5).inverse(V), Ramp().inverse(V), **ROUNDING)
+
+
 def test_a_link_keeps_its_own_copy_of_the_knots():
     knots = np.array([0.0, 1.0])
     link = PiecewiseLinear(knots, [0, 1])

@@ -158,6 +158,20 @@ def test_the_envelope_of_lines_gives_a_best_action_for_every_probability(table):
     assert_allclose(chosen, expected.min(axis=1), atol=ROUNDING)
 
 
+def test_hinge_loss_on_both_sides_of_both_kinks():
+    assert_array_equal(Hinge()([[0], [1]], [-2, -0.5, 2]), [[0, 0.5, 3], [3, 1.5, 0]])
+
+
+@pytest.mark.parametrize(("names", "kind"), [([0.5, 1], "f"), (["a", "b"], "U"), ([1, "b"], "O")])
+def test_actions_of_one_type_come_in_an_array_of_that_type(names, kind):
+    assert ActionTable(dict.fromkeys(names, (0, 1))).best_action([0.5]).dtype.kind == kind
+
+
+def test_a_loss_of_minus_infinity_is_refused():
+    with pytest.raises(ValueError, match=r"function\(0.0, 0.0\) = -inf"):
+        Custom(lambda y, action: np.log(action), bounds=(0, 1)).best_action(0.5)
+
+
 def test_costs_may_differ_by_row():
     costs = Costs(false_positive=1, false_negative=[1, 3, 20])
     assert_array_equal(costs.best_action([0.3, 0.3, 0.04]), [0, 1, 0])

@@ -70,6 +70,26 @@ def test_log_loss_acts_as_the_logistic_link_and_stays_finite(n_heads):
     assert np.all((action > 0) & (action < 1))
 
 
+def constant_heads(values, weights=None):
+    links = [PiecewiseLinear([0], [value]) for value in values]
+    return MultiIndexModel(np.zeros((len(links), 1)), links, weights, lipschitz=1, index_bound=2)
+
+
+def test_log_loss_averages_the_logits_of_two_heads():
+    assert constant_heads([0.5, 0.9]).predict_action([[0]], Log()) == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("end", [0, 1])
+def test_one_head_that_reaches_an_end_continues_the_link(end):
+    action = constant_heads([end, 0.5]).predict_action([[0]], Logistic())
+    assert action == pytest.approx((2 + Logistic()(-2)) * (end - 0.5))
+
+
+def test_rounding_in_the_weights_does_not_lift_the_mean_above_one():
+    for weights in np.random.default_rng(0).random((30, 9)):
+        assert constant_heads([1] * 9, weights).predict_mean([[0]]) <= 1
+
+
 def test_other_losses_act_on_the_mean():
     model, X = random_model(30, 3), logistic_table(200, 3)[0]
     mean, costs = model.predict_mean(X), np.linspace(0, 2, 200)

@@ -215,6 +215,7 @@ def test_no_targets_give_an_empty_fit():
         ({"y_min": inf}, "y_min = inf"),
         ({"y_max": np.nan}, "y_max must be a number"),
         ({"lower": 0.6, "y_min": 0, "y_max": 1}, r"out of \[y_min, y_max\] at position 2"),
+        ({"lower": 0.6, "upper": 0.6, "y_min": 0, "y_max": 1}, "at position 2"),
         ({"lower": -inf, "upper": [5, -2], "y_min": 0, "y_max": 1}, "at position 2"),
         ({"y": [1e308] * 3, "lower": 1e308}, "overflows"),
     ],

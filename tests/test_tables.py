@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from omnitron import _kernels
 from omnitron._rows import as_rows
@@ -80,3 +81,9 @@ def test_the_largest_norm_is_exact_at_any_scale_and_ignores_weightless_rows(form
     rows = as_rows(forms_of[form](np.array([[-3, -4], [0, 1], [30, 0]]) * float(scale)))
     assert_allclose(rows.largest_norm(np.array([0.5, 1, 0])), 5 * scale, rtol=1e-15)
     assert_allclose(rows.largest_norm(), 30 * scale, rtol=1e-15)
+
+
+def test_a_sparse_tables_repeated_entries_are_added():
+    X = sparse.csr_array(([1.0, 4, 2], [1, 0, 1], [0, 3]))
+    assert as_rows(X).largest_norm() == 5
+    assert X.nnz == 3

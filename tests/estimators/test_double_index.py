@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.utils import get_tags
 
-from omnitron import DoubleIndexClassifier
+from omnitron import DoubleIndexClassifier, LipschitzIsotonicRegression
 from omnitron.links import Logistic, Ramp
 from omnitron.losses import Costs
 from omnitron_reference import links as reference
@@ -66,3 +67,9 @@ def test_separable_classes_get_finite_log_loss_and_actions():
 def test_labels_must_be_two_classes(y, message):
     with pytest.raises(ValueError, match=message):
         DoubleIndexClassifier().fit([0, 1, 2], y)
+
+
+@pytest.mark.parametrize("kind", [DoubleIndexClassifier, LipschitzIsotonicRegression])
+def test_scikit_learn_is_told_that_the_input_is_one_column(kind):
+    tags = get_tags(kind()).input_tags
+    assert (tags.one_d_array, tags.two_d_array) == (True, False)

@@ -97,6 +97,11 @@ def test_both_slope_bounds_hold_on_many_rows():
     assert_allclose(np.sort(np.diff(model.predict(x)) / np.diff(x))[[0, -1]], [0.25, 0.75])
 
 
+def test_infinite_y_min_and_y_max_bound_nothing():
+    model = LipschitzIsotonicRegression(y_min=-np.inf, y_max=np.inf).fit([0, 1], [-5, 5])
+    assert_array_equal(model.predict([0, 1]), [-5, 5])
+
+
 def test_a_point_out_of_bounds_can_raise():
     model = LipschitzIsotonicRegression(out_of_bounds="raise").fit([0, 1], [0, 1])
     with pytest.raises(ValueError, match=r"X\[1\] = 2.0, but X must lie in the training range"):
