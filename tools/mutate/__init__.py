@@ -1,0 +1,1 @@
+"""Mutation testing of the C kernels and the numerical Python."""

@@ -1,0 +1,68 @@
+"""Run collected tests in a forked child, up to the first failure."""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import signal
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pytest
+
+from tools.mutate.patching import Patch
+
+_MOST_MEMORY = 6 << 30
+
+
+@dataclass(frozen=True)
+class Trial:
+    passed: dict[str, float]  # each test's processor time
+    killer: str | None
+    timed_out: bool
+
+
+class _ExitOnFailure:
+    """A pytest plug-in that saves the time of formatting a traceback."""
+
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+            os._exit(1)
+
+
+def run(patch: Patch, tests: Sequence[pytest.Item], limits: Sequence[float], capped: bool) -> Trial:
+    """A test also fails by crashing or by passing its limit. ASan cannot run `capped` in memory."""
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            if capped:
+                resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+            patch()
+            _run_here(tests, limits, writer)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(2)
+        os._exit(0)
+    os.close(writer)
+    with os.fdopen(reader) as pipe:
+        passed = dict(map(json.loads, pipe))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status == 2:
+        raise RuntimeError("the mutant could not be tried, for a reason outside the tests")
+    killer = tests[len(passed)].nodeid if len(passed) < len(tests) else None
+    return Trial(passed, killer, status == -signal.SIGPROF)
+
+
+def _run_here(tests: Sequence[pytest.Item], limits: Sequence[float], pipe: int) -> None:
+    config = tests[0].config
+    config.pluginmanager.register(_ExitOnFailure())
+    for test, following, limit in zip(tests, [*tests[1:], None], limits, strict=True):
+        start = time.process_time()
+        signal.setitimer(
+            signal.ITIMER_PROF, limit
+        )  # processor time, so that a busy machine is fair
+        config.hook.pytest_runtest_protocol(item=test, nextitem=following)
+        os.write(pipe, f"{json.dumps([test.nodeid, time.process_time() - start])}\n".encode())
