@@ -120,6 +120,13 @@ def test_whole_weights_repeat_rows_in_any_order():
     assert_allclose(weighted.predict_heads(X), repeated.predict_heads(X), atol=TRAJECTORY)
 
 
+@pytest.mark.usefixtures("dirty_memory")
+@pytest.mark.parametrize("learner", [isotron, stochastic_omnitron])
+def test_a_least_slope_holds_on_many_rows(learner):
+    link = learner(*unit_ball_table(3000, 3), min_slope=0.1, **OPTIONS).links[-1]
+    assert np.min(np.diff(link.values) / np.diff(link.knots)) == pytest.approx(0.1)
+
+
 def test_the_default_oracle_sample_is_the_rows_that_the_steps_leave():
     X, y = unit_ball_table(50, 3)
     default = stochastic_omnitron(X, y, shuffle=False, **OPTIONS)

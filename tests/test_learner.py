@@ -82,6 +82,12 @@ def test_the_curvature_of_a_table_of_low_rank_is_its_hessian(hold, sketched, mon
     )
 
 
+@pytest.mark.parametrize(("d", "is_exact"), [(120, True), (700, False)])
+def test_only_a_wide_table_is_sketched(d, is_exact):
+    found = Curvature.of(standardised_problem(*logistic_table(30, d))[0], np.ones(30))
+    assert (found.vectors.shape == (d, d)) == is_exact
+
+
 def test_a_sketch_stands_in_for_the_directions_that_it_misses(monkeypatch):
     monkeypatch.setattr(curvature, "_EXACT_COLUMNS", (0, 0))
     random = np.random.default_rng(0)
@@ -143,6 +149,23 @@ def test_a_line_is_fitted_from_afar(slope, intercept):
     assert_allclose([residuals @ index + ridge * line[0], residuals.sum()], 0, atol=0.05)
 
 
+@pytest.mark.parametrize("length", [3, 30])
+def test_a_logistic_step_that_raises_the_penalised_loss_is_halved(length, monkeypatch):
+    X, y = logistic_table(300, 40, signal=3)
+    problem, points = standardised_problem(X, y)[0], []
+    wild, step = length * np.random.default_rng(0).normal(size=40), QuasiNewton.step
+
+    def first_step_is_wild(search, *arguments):
+        points.append(search._last[0])
+        return wild if len(points) == 1 else step(search, *arguments)
+
+    monkeypatch.setattr(QuasiNewton, "step", first_step_is_wild)
+    monkeypatch.setattr(problem, "bin", Mock(wraps=problem.bin))
+    logistic.fit_logistic(problem)
+    tried = [call.args[0] for call in problem.bin.call_args_list[2:5]]
+    assert_allclose(tried, points[0] + np.outer([1, 0.5, 0.25], wild), **ROUNDING)
+
+
 def walk(points, gradients, ridge):
     search = QuasiNewton()
     for w, gradient in zip(np.array(points, float), np.array(gradients, float), strict=True):
@@ -187,6 +210,36 @@ def test_an_overshoot_shortens_the_steps(points, slopes, longest):
     search = walk(np.c_[points], np.c_[slopes] - ridge * np.c_[points], ridge)
     search.forget()
     assert_allclose(search.step(ridge, lambda r: 1e3 * r), [-np.sign(slopes[-1]) * longest])
+
+
+@pytest.mark.parametrize(
+    ("omnigaps", "binned_steps", "settled"),
+    [
+        ([9, 0, 0], 2, True),
+        ([9, 5, 6, 6, 6, 6, 0], 6, True),  # four binned steps without a better head
+        ([*range(30, 16, -1), 0], 13, True),  # too many binned steps
+        ([0, 1e-3, 2, 2, 2, 2], 1, True),  # stalled within the noise of 300 rows
+        ([0, *[0.5] * 19], 1, False),
+    ],
+)
+def test_the_search_sorts_once_bins_stop_helping(omnigaps, binned_steps, settled, monkeypatch):
+    problem = standardised_problem(*logistic_table(300, 5))[0]
+    search = fixed_point.Search(problem, logistic.fit_logistic(problem), 0.25, 2, 1e-4)
+    visit, sorts = search._visit, []
+
+    def scripted(count, direction, length, exact):
+        sorts.append(exact)
+        point = visit(count, direction, length, exact)
+        return point._replace(omnigap=omnigaps[count], floor=0, head=omnigaps[count])
+
+    monkeypatch.setattr(search, "_visit", scripted)
+    assert search.run(20, False) == (min(omnigaps[binned_steps:]), len(omnigaps), settled)
+    assert sorts == [False] * binned_steps + [True] * (len(omnigaps) - binned_steps)
+
+
+def test_a_links_values_are_kept_off_zero_and_one():
+    rule = fixed_point.link_rule(standardised_problem(*logistic_table(9, 1))[0], np.ones(1), 1)
+    assert 0 < rule.y_min == 1 - rule.y_max < 1e-15
 
 
 @pytest.mark.parametrize(("n", "d", "signal"), [(300, 5, 2), (3000, 2, 2), (40, 3, 30)])

@@ -7,7 +7,10 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from omnitron import _kernels
+from omnitron.metrics import multicalibration_error
 from omnitron.metrics._errors import _real_valued_tests
+from omnitron_reference import calibration as reference
+from omnitron_reference.population import Population
 
 pytestmark = pytest.mark.usefixtures("dirty_memory")
 
@@ -43,6 +46,23 @@ def test_uniform_bins_hold_their_lower_edges_and_the_last_holds_one(n_bins, weig
     expected = np.bincount(bins, (p - y) * (weights if weighted else 1))
     found = _kernels.uniform_bin_sums(p, y, weights, n_bins)
     assert_allclose(found, expected, atol=1e-12)  # sums of up to 900 terms
+
+
+@pytest.mark.parametrize("n_bins", [2, 3, 7])
+@pytest.mark.parametrize("strategy", ["uniform", "quantile"])
+def test_binned_errors_of_groups_on_many_tied_rows_equal_the_reference(n_bins, strategy):
+    random = np.random.default_rng(n_bins)
+    p, y, labels = (
+        random.random(200).round(2),
+        random.random(200),
+        random.choice(["a", "b", "c"], 200),
+    )
+    rows, tests = Population(None, y, random.random(200)), labels[:, None] == ["a", "b", "c"]
+    bins = reference.quantile_bins(rows, p, n_bins)
+    bins = bins if strategy == "quantile" else reference.uniform_bins(p, n_bins)
+    excess = [np.bincount(bins, rows.weights * (p - y) * test) for test in tests.T]
+    found = multicalibration_error(y, p, labels, n_bins, strategy, sample_weight=rows.weights)
+    assert found == pytest.approx(np.abs(excess).sum(axis=1).max() / rows.weights.sum(), abs=1e-12)
 
 
 @pytest.mark.parametrize(

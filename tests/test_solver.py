@@ -72,6 +72,7 @@ def test_the_generated_cases_of_the_conformance_suite_pass(seed):
         ([2, -1, 0, 3], 0, inf, {"y_min": 0.2, "y_max": 0.8}, [1 / 3, 1 / 3, 1 / 3, 0.8]),
         ([1, 0, 1, 0], 0, inf, {"sample_weight": [3, 0, 0, 1]}, [0.75] * 4),
         ([1, 3, 0], -inf, 0, {}, [2, 2, 0]),
+        ([0, 0.5], -inf, 1, {}, [0, 0.5]),
         ([0, 0.5], 1, 2, {"y_min": 0, "y_max": 1}, [0, 1]),
     ],
 )

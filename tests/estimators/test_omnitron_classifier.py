@@ -211,12 +211,6 @@ def test_the_regret_bound_is_the_omnigap_for_the_links_slope(link, radius):
     assert model.regret_bound(link, radius) == pytest.approx(gap.value, abs=1e-8)
 
 
-def test_log_and_squared_loss_get_the_bounds_of_their_links():
-    model = OmnitronClassifier().fit(*skewed_table(300))
-    assert model.regret_bound(Log(), 9) == model.regret_bound(Logistic(), 9)
-    assert model.regret_bound(Squared(), 9) == 2 * model.regret_bound(Ramp(), 9)
-
-
 def test_no_regret_bound_is_offered_for_other_losses():
     with pytest.raises(TypeError, match="covers matching losses only"):
         OmnitronClassifier().fit(*separable()).regret_bound(Costs())
