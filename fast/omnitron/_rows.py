@@ -214,7 +214,7 @@ class SparseRows(Rows):
 
     @cached_property
     def _is_full(self) -> NDArray[np.bool_]:
-        return np.bincount(self.data.indices, minlength=self.n_columns) == self.n_rows
+        return np.equal(np.bincount(self.data.indices, minlength=self.n_columns), self.n_rows)
 
     def _gram(
         self, X: Any, weights: Floats, centre: Floats, scale: Floats, probes: Floats | None

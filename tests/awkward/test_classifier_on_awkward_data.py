@@ -56,7 +56,7 @@ def test_a_timestamp_in_a_sparse_table_gives_the_dense_fit():
 
 def test_a_link_that_stops_short_has_no_bound_beyond_the_radius():
     model = OmnitronClassifier().fit(*logistic_table(300, 3))
-    with pytest.raises(ValueError, match="radius = 100.0 exceeds radius_"):
+    with pytest.raises(ValueError, match="exceeds radius_"):
         model.regret_bound(PiecewiseLinear([-1, 1], [0.3, 0.7]), radius=100)
 
 

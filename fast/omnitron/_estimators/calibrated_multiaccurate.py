@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from omnitron._estimators.base import BinaryClassifier, both_classes
-from omnitron._validation import Floats, as_weights, row_weight
+from omnitron._validation import Floats, as_weights, require_present, row_weight
 from omnitron.losses import Actions, Loss, as_loss
 from omnitron.multicalibration import Groups, Linear, calibrated_multiaccuracy
 
@@ -41,6 +41,7 @@ class CalibratedMultiaccurateClassifier(BinaryClassifier):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Boost until no test's correlation with the errors exceeds `alpha`."""
+        require_present(y, "y")
         classes = validate_data(self, y=y)
         X = self._read(X, reset=True)
         weights = as_weights(sample_weight, len(classes))

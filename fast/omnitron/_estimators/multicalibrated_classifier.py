@@ -28,6 +28,7 @@ from omnitron._validation import (
     as_probabilities,
     as_unit_interval,
     as_weights,
+    require_present,
 )
 from omnitron.losses import Actions, Loss, as_loss
 
@@ -105,6 +106,7 @@ class MulticalibratedClassifier(BinaryClassifier):
         if sum(source is not None for source in (self.estimator, self.score_column, scores)) > 1:
             raise ValueError("give the model to repair once: as estimator, score_column or scores")
         table = Table(X)
+        require_present(y, "y")
         classes = validate_data(self, y=y)
         validate_data(self, table.data, y, skip_check_array=True)
         if len(classes) != table.n_rows:

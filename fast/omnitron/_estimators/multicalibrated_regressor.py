@@ -17,7 +17,7 @@ from omnitron._estimators._columns import Bins, Coder, Codes, ColumnReader, Tabl
 from omnitron._estimators._folds import LEAST_FOR_TREES, deal
 from omnitron._estimators._label_cells import assign, distribution, find_cuts, standardise
 from omnitron._estimators._trees import bins_for, threads_for
-from omnitron._validation import Floats, as_vector, as_weights
+from omnitron._validation import Floats, as_vector, as_weights, require_present
 from omnitron.losses import Actions, Loss, Squared, as_loss
 
 _MANY_ROWS = 20_000  # from here on, two folds and fewer pauses to check on them are enough
@@ -59,6 +59,7 @@ class MulticalibratedRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the cells and their distributions. No loss is needed yet."""
         table = Table(X)
+        require_present(y, "y")
         labels = as_vector(validate_data(self, y=y), "y", table.n_rows)
         validate_data(self, table.data, y, skip_check_array=True)
         weights = as_weights(sample_weight, table.n_rows)

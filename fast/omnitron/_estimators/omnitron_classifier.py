@@ -165,8 +165,8 @@ class OmnitronClassifier(BinaryClassifier):
         acting = self.model_.acting_link(link)
         if acting is not link and radius > self.radius_:
             raise ValueError(
-                f"radius = {radius} exceeds radius_ = {self.radius_}, the most for which there is a "
-                "bound if the link does not take every value that the model predicts"
+                f"radius = {radius} exceeds radius_ = {self.radius_}, the most for which there is "
+                "a bound if the link does not take every value that the model predicts"
             )
         overconfidence, gradient_norm = self._omnigap_terms
         return (

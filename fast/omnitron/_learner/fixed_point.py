@@ -44,7 +44,7 @@ class Head:
 
 
 class _Point(NamedTuple):
-    count: int
+    step: int
     direction: Floats
     length: float
     gradient: Floats  # n g
@@ -97,7 +97,7 @@ class Search:
             point = self._visit(count, direction, length, exact)
             best = point if best is None or point.omnigap < best.omnigap else best
             settled = point.omnigap <= max(self.tol, 1.02 * point.floor)
-            stalled = count - best.count >= _PATIENCE
+            stalled = count - best.step >= _PATIENCE
             if exact and (settled or (stalled and self._is_within_noise(best))):
                 return best.head, count + 1, True
             if not exact and (stalled or count + 2 >= min(_MOST_BINNED_STEPS, max_iter)):
