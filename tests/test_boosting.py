@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from omnitron.multicalibration import Linear, calibrated_multiaccuracy, multicalibrate
-from omnitron.multicalibration._multiaccuracy import _nearest
+from omnitron.multicalibration._multiaccuracy import _nearest, _widest_buckets
+from omnitron.multicalibration._partition import Sample
 from omnitron_reference import multicalibration as reference
 from omnitron_reference.population import Population
 from tests.tables import unit_ball_table
@@ -83,6 +84,13 @@ def test_a_row_without_weight_makes_no_cell():
     weights[::2] = 0
     options = {"bucket_width": 1e-4, "sample_weight": weights, "max_rounds": 2}
     assert np.all(calibrated_multiaccuracy(X, y, Linear(), **options).mass > 0)
+
+
+@pytest.mark.parametrize("power", range(2, 28))
+def test_every_width_is_tried_down_to_alpha_squared(power):
+    sample = Sample([[0], [1]], [0, 1], Linear(), 1e-4, None, None)
+    width = _widest_buckets(sample, np.array([0, 2.0**-power]), 0.75 * sample.total / 2)
+    assert width == (2.0**-power if power < 26 else 1e-4**2)
 
 
 def test_an_empty_bucket_joins_the_nearest_and_the_lower_on_a_tie():

@@ -1,10 +1,12 @@
 """The kernels of a learner's step: the penalised link, its knots, its moments and the descent."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from omnitron import _kernels
+from omnitron import LipschitzIsotonicRegression, _kernels, isotron, stochastic_omnitron
 from omnitron._kernels import LinkFitter, LinkRule
 from omnitron._step import probability_rule
 from omnitron_reference import exact
@@ -94,6 +96,17 @@ def test_the_margin_covers_rounding_unless_that_would_move_predictions(lipschitz
     # Rounding in a sum of 100 terms is typically √100 units in the last place, or fewer.
     assert margin >= min(10 * size * np.finfo(float).eps, 1e-10 / lipschitz)
     assert margin <= min(100 * size * np.finfo(float).eps, 1e-10 / lipschitz)
+
+
+@pytest.mark.parametrize("learner", [isotron, stochastic_omnitron, None])
+def test_a_least_slope_gets_the_workspace_that_it_may_need(learner, monkeypatch):
+    monkeypatch.setattr(_kernels, "_workspace", Mock(wraps=_kernels._workspace))
+    X, y = np.linspace(0, 1, 3001)[:, None], np.arange(3001) % 2
+    if learner:
+        learner(X, y, lipschitz=1, radius=1, n_iter=1, min_slope=0.1)
+    else:
+        LipschitzIsotonicRegression(1, min_slope=0.1).fit(X, y)
+    assert _kernels._workspace.call_args.args[0] >= _kernels.lib.omni_fit_link_workspace(3000, True)
 
 
 def test_residuals_and_moments_are_those_of_the_rows():

@@ -4,12 +4,14 @@ The certificate is recomputed at the end of a fit, so an error in these would le
 show only as a slower fit or a worse model.
 """
 
+from functools import partial
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.optimize import brentq, minimize_scalar
 from scipy.special import expit, logit
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -149,21 +151,37 @@ def test_a_line_is_fitted_from_afar(slope, intercept):
     assert_allclose([residuals @ index + ridge * line[0], residuals.sum()], 0, atol=0.05)
 
 
-@pytest.mark.parametrize("length", [3, 30])
-def test_a_logistic_step_that_raises_the_penalised_loss_is_halved(length, monkeypatch):
+@pytest.mark.parametrize("growth", [-0.6, 2])
+def test_a_logistic_step_is_halved_just_when_it_raises_the_penalised_loss(growth, monkeypatch):
     X, y = logistic_table(300, 40, signal=3)
-    problem, points = standardised_problem(X, y)[0], []
-    wild, step = length * np.random.default_rng(0).normal(size=40), QuasiNewton.step
+    problem, Z = standardised_problem(X, y)
+    monkeypatch.setattr(logistic, "_MOST_STEPS", 3)
+    aside, outcomes = np.random.default_rng(0).normal(size=40), set()
 
-    def first_step_is_wild(search, *arguments):
-        points.append(search._last[0])
-        return wild if len(points) == 1 else step(search, *arguments)
+    def penalised_loss(w, ridge):
+        logits = Z @ w + brentq(lambda intercept: np.sum(expit(Z @ w + intercept) - y), -99, 99)
+        return np.sum(np.logaddexp(0, logits) - y * logits) + ridge * w @ w / 2
 
-    monkeypatch.setattr(QuasiNewton, "step", first_step_is_wild)
-    monkeypatch.setattr(problem, "bin", Mock(wraps=problem.bin))
-    logistic.fit_logistic(problem)
-    tried = [call.args[0] for call in problem.bin.call_args_list[2:5]]
-    assert_allclose(tried, points[0] + np.outer([1, 0.5, 0.25], wild), **ROUNDING)
+    def at_best_length(w, ridge):
+        return minimize_scalar(lambda k: penalised_loss(k * w, ridge), bounds=(0, 4)).fun
+
+    for length in np.geomspace(0.01, 1, 16):
+        steps = []
+
+        def step(search, ridge, precondition, length=length, steps=steps):
+            w = search._last[0]
+            steps.append((w, growth * w + (1 + growth) * length * aside, ridge))
+            return steps[-1][1]
+
+        monkeypatch.setattr(QuasiNewton, "step", step)
+        problem.bin = Mock(wraps=partial(Problem.bin, problem))
+        logistic.fit_logistic(problem)
+        w, move, ridge = steps[0]
+        rise = at_best_length(w + move, ridge) - penalised_loss(w, ridge)
+        is_halved = np.allclose(problem.bin.call_args.args[0], w + move / 2)
+        assert is_halved == (rise > 1) or abs(rise - 1) < 0.1  # the fit measures it on bins
+        outcomes.add(is_halved)
+    assert outcomes == {False, True}
 
 
 def walk(points, gradients, ridge):

@@ -109,6 +109,10 @@ def test_smoothing_runs_from_the_link_itself_to_the_ramp():
     assert_allclose(Logistic().smoothed(1, 0.5).inverse(V), Ramp().inverse(V), **ROUNDING)
 
 
+def test_a_link_equals_no_other_link_and_nothing_else():
+    assert Ramp() not in (PiecewiseLinear([-0.5, 0.6], [0, 1]), Logistic(), "Ramp()")
+
+
 def test_a_link_keeps_its_own_copy_of_the_knots():
     knots = np.array([0.0, 1.0])
     link = PiecewiseLinear(knots, [0, 1])

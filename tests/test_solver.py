@@ -204,6 +204,7 @@ def test_no_targets_give_an_empty_fit():
         ({"lower": [0, 0.5], "upper": [1, 0.2]}, r"lower\[1\] = 0.5 exceeds upper\[1\] = 0.2"),
         ({"lower": 2, "upper": 1}, "lower = 2.0 exceeds upper = 1.0"),
         ({"lower": [0, np.nan]}, r"lower\[1\] = nan"),
+        ({"lower": [0, -np.nan]}, r"lower\[1\] = nan"),
         ({"lower": [inf, 0]}, r"lower\[0\] = inf"),
         ({"lower": -inf, "upper": [0, -inf]}, r"upper\[1\] = -inf"),
         ({"upper": np.nan}, "upper = nan"),
