@@ -110,6 +110,7 @@ SPECIALISED void fold_columns(layout x, bool by_row, fold f, double *restrict ou
         prefetch_rows(x, i + AHEAD, ROWS);
         for (size_t j = 0; j < x.columns; j++) {
             double part = term(f, entry(x, i, j), i, j);
+            if (f.kind == LEAST || f.kind == MOST) part = join(f, neutral(f), part); /* not NaN */
             for (size_t k = 1; k < ROWS; k++)
                 part = join(f, part, term(f, entry(x, i + k, j), i + k, j));
             out[j] = join(f, out[j], part);

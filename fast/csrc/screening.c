@@ -74,8 +74,7 @@ SPECIALISED coarse_problem coarsen(const problem *p, arena *space) {
 }
 
 /* y_min pushes on the first point of a rising fit, which adds a constant to every multiplier. This
- * finds it from the constraint with the most room, whose multiplier is zero; NaN if none has any.
- */
+ * finds it from the constraint with the most room, whose multiplier is zero; NaN if none has. */
 static double first_multiplier(const problem *p, const double *v) {
     double most_room = v[0] - p->y_min * p->value_scale, sum = 0, first = 0;
     if (most_room > 4 * ERROR) return 0;
@@ -89,8 +88,7 @@ static double first_multiplier(const problem *p, const double *v) {
     return most_room > 4 * ERROR ? first : NAN;
 }
 
-/* Hold each edge whose multiplier under the coarse fit is clearly signed. Returns how many do not.
- */
+/* Hold each edge whose multiplier under the coarse fit is clearly signed. Counts the others. */
 SPECIALISED size_t guess_edges(const problem *p, const coarse_problem *c, edge_state *edges) {
     const double *fit = c->fit, *means = c->means.y, *weights = c->means.weight.data;
     size_t open = 0, last = c->means.n - 1;
@@ -105,8 +103,7 @@ SPECIALISED size_t guess_edges(const problem *p, const coarse_problem *c, edge_s
         double doubt = margin + fabs(fit[fewer(k + 1, last)] - fit[k - (k > 0)]) * weights[k];
         double clearance = fabs(before) - doubt - weights[k] * fabs(fit[k] - means[k]);
         size_t start = k * BLOCK;
-        /* Within a block, the multiplier strays from its trend by at most sqrt(BLOCK * squares)
-         * / 2. */
+        /* In a block, the multiplier strays from its trend by sqrt(BLOCK * squares / 4) at most. */
         series bounds = before > 0 ? c->means.upper : c->means.lower;
         if (k > 0 && k < last && clearance > 0 &&
             clearance * clearance > BLOCK / 4 * c->squares[k] &&
