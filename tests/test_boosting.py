@@ -58,6 +58,14 @@ def test_boosting_on_dozens_of_weighted_rows_equals_the_reference(seed):
     assert_allclose(fit.mass, np.bincount(fit.cells(X), weights) / weights.sum(), atol=ROUNDING)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_two_cells_have_means_in_one_bin_of_width_alpha(seed):
+    X, y, weights = weighted_table(300, seed)
+    means = multicalibrate(X, y, Linear(), alpha=1 / 64, sample_weight=weights).means
+    assert len(means) > 8
+    assert np.all(np.diff(np.minimum(np.floor(64 * means + ROUNDING), 63)) > 0)
+
+
 def test_only_the_round_that_was_undone_is_dropped():
     X, y, weights = weighted_table(200, 0)
     options = {"alpha": 1e-4, "bucket_width": 0.02, "sample_weight": weights}

@@ -83,6 +83,13 @@ def test_flat_pieces_reach_a_margin_past_their_keys(margin, knots):
     assert_array_equal(fitter.link()[0], knots)
 
 
+def test_flat_pieces_one_float_apart_keep_their_knots():
+    fitter = LinkFitter(np.repeat([0.5, np.nextafter(0.5, 1)], 2), None)
+    fitter.pool_ties(np.arange(4.0))
+    fitter.fit(LinkRule(0, np.inf, 0, 1))
+    assert_array_equal(fitter.link()[0], [0, 1, 2, 3])
+
+
 def test_a_margin_takes_at_most_an_eighth_of_the_next_gap():
     fitter = LinkFitter(np.array([0, 0, 0.25, 0.5, 0.5, 1]), None)
     fitter.pool_ties(np.array([1.0, 2, 4, 8, 9, 17]))

@@ -156,6 +156,11 @@ def test_the_limit_on_heads_is_the_one_that_its_error_states(n_columns, limit):
         _check_size(limit + 1, n_columns)
 
 
+def test_without_shuffling_whole_weights_give_just_that_many_rows():
+    with pytest.raises(ValueError, match="but X has 3 rows"):
+        stochastic_omnitron([[0], [1]], [0, 1], sample_weight=[1, 2], shuffle=False, **OPTIONS)
+
+
 def test_the_seed_decides_the_shuffle():
     X, y = unit_ball_table(50, 3)
     first, again, other = (stochastic_omnitron(X, y, random_state=s, **OPTIONS) for s in (1, 1, 2))

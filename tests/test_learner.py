@@ -255,6 +255,23 @@ def test_the_search_sorts_once_bins_stop_helping(omnigaps, binned_steps, settled
     assert sorts == [False] * binned_steps + [True] * (len(omnigaps) - binned_steps)
 
 
+@pytest.mark.parametrize("radius", [0.5, 40])
+def test_a_step_finds_the_length_where_the_gradient_is_level_or_else_the_sphere(radius):
+    X, y = logistic_table(5000, 3)
+    problem, Z = standardised_problem(X, np.where(np.arange(5000) % 2, y, X[:, 0] > 0))
+    start = logistic.fit_logistic(problem)
+    search, direction = fixed_point.Search(problem, start, 0.25, radius, 1e-4), np.eye(3)[0]
+    for length in (radius / 99, radius):
+        point = search._visit(0, direction, length, True)
+        p = np.interp(X @ point.head.coef, point.head.knots, point.head.values)
+        residuals = p - np.where(np.arange(5000) % 2, y, X[:, 0] > 0)
+        aligned = np.mean(residuals * (4 * p - radius * Z[:, 0]))  # the omnigap along `direction`
+        if radius < 1:
+            assert (point.length, point.floor) == (radius, pytest.approx(aligned))
+        else:
+            assert np.mean(residuals * 4 * p) + radius * abs(np.mean(residuals * Z[:, 0])) <= 1e-4
+
+
 def test_a_links_values_are_kept_off_zero_and_one():
     rule = fixed_point.link_rule(standardised_problem(*logistic_table(9, 1))[0], np.ones(1), 1)
     assert 0 < rule.y_min == 1 - rule.y_max < 1e-15

@@ -113,6 +113,15 @@ def test_a_link_equals_no_other_link_and_nothing_else():
     assert Ramp() not in (PiecewiseLinear([-0.5, 0.6], [0, 1]), Logistic(), "Ramp()")
 
 
+def test_a_link_takes_its_last_value_exactly():
+    for values in np.sort(np.random.default_rng(0).random((99, 2)) ** 3):
+        assert_array_equal(PiecewiseLinear([0, 1], values)([1, 2]), values[1])
+
+
+def test_a_constant_link_acts_as_if_continued_at_slope_one():
+    assert_array_equal(PiecewiseLinear([0], [0.5]).best_action([0, 1]), [-0.5, 0.5])
+
+
 def test_a_link_keeps_its_own_copy_of_the_knots():
     knots = np.array([0.0, 1.0])
     link = PiecewiseLinear(knots, [0, 1])
@@ -125,6 +134,7 @@ def test_a_link_keeps_its_own_copy_of_the_knots():
     [
         (lambda: PiecewiseLinear([0, 0], [0, 1]), r"knots\[1\] = 0.0, but knots must be strictly"),
         (lambda: PiecewiseLinear([0, 1], [1, 0]), r"values\[1\] = 0.0, but values must be non-dec"),
+        (lambda: PiecewiseLinear([0, 1, 2], [0, 1, 0.5]), r"values\[2\] = 0.5"),
         (lambda: PiecewiseLinear([0, 1], [0, 2]), r"values\[1\] = 2.0"),
         (lambda: PiecewiseLinear([0], [0, 1]), "knots has 1 entries"),
         (lambda: PiecewiseLinear([], []), "values is empty"),

@@ -172,6 +172,20 @@ def test_a_loss_of_minus_infinity_is_refused():
         Custom(lambda y, action: np.log(action), bounds=(0, 1)).best_action(0.5)
 
 
+def test_rows_that_nearly_sum_to_one_are_normalised():
+    assert_allclose(Squared().best_action_under([2, 2], [[0.5, 0.500009]]), 2, rtol=ROUNDING)
+
+
+def test_rounding_does_not_lift_a_probability_above_one():
+    table = np.random.default_rng(0).dirichlet(np.ones(9), 99)
+    assert Log().best_action_under(np.ones(9), table).max() == 1
+
+
+def test_a_custom_loss_refuses_a_missing_action():
+    with pytest.raises(ValueError, match="action must not be NaN"):
+        Custom(reference.squared, bounds=(0, 1))(0, np.nan)
+
+
 def test_costs_may_differ_by_row():
     costs = Costs(false_positive=1, false_negative=[1, 3, 20])
     assert_array_equal(costs.best_action([0.3, 0.3, 0.04]), [0, 1, 0])

@@ -97,6 +97,16 @@ def test_a_box_that_binds_bounds_of_both_signs_costs_the_whole_program_more():
     assert free + 2 * len(y) < boxed < free + 100 * len(y)
 
 
+def test_a_wrong_guess_at_the_last_increment_is_caught():
+    random = np.random.default_rng(0)
+    for n in random.integers(256, 400, 150):
+        y, lower, upper, weights, y_min, y_max = problem = varied_problem(random, n)
+        y[-3:], weights[-3:] = random.normal(0.5, 0.5, 3), 10 ** random.uniform(0, 3, 3)
+        upper[-1] = max(upper[-1], random.random())
+        fit = solve(y, lower, upper, sample_weight=weights, y_min=y_min, y_max=y_max)
+        assert_within_contract(fit, whole_program(*problem), y)
+
+
 def test_a_box_with_no_room_to_spare_gives_the_one_feasible_path():
     y = noisy_link(1025)[0]
     assert_array_equal(solve(y, 1 / 1024, 1, y_min=0, y_max=1), np.linspace(0, 1, 1025))

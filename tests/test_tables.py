@@ -83,6 +83,11 @@ def test_the_largest_norm_is_exact_at_any_scale_and_ignores_weightless_rows(form
     assert_allclose(rows.largest_norm(), 30 * scale, rtol=1e-15)
 
 
+def test_the_largest_norm_names_a_nan_even_in_a_weightless_row():
+    with pytest.raises(ValueError, match=r"X\[1, 0\] = nan"):
+        as_rows([[1], [np.nan]]).largest_norm(np.array([1.0, 0]))
+
+
 def test_a_sparse_tables_repeated_entries_are_added():
     X = sparse.csr_array(([1.0, 4, 2], [1, 0, 1], [0, 3]))
     assert as_rows(X).largest_norm() == 5

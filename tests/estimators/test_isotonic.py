@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.isotonic import IsotonicRegression
 
 from omnitron import LipschitzIsotonicRegression
@@ -100,6 +101,14 @@ def test_both_slope_bounds_hold_on_many_rows():
 def test_infinite_y_min_and_y_max_bound_nothing():
     model = LipschitzIsotonicRegression(y_min=-np.inf, y_max=np.inf).fit([0, 1], [-5, 5])
     assert_array_equal(model.predict([0, 1]), [-5, 5])
+
+
+@pytest.mark.parametrize(
+    "use", [lambda model: model.f_, lambda model: model.get_feature_names_out()]
+)
+def test_an_unfitted_model_says_so(use):
+    with pytest.raises(NotFittedError):
+        use(LipschitzIsotonicRegression())
 
 
 def test_a_point_out_of_bounds_can_raise():

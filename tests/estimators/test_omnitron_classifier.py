@@ -240,6 +240,7 @@ def test_columns_that_say_nothing_give_the_base_rate_and_no_index(radius, expect
     model = OmnitronClassifier(radius=radius).fit(X, y)
     assert_array_equal([positive(model, X), model.predict_index(X)], [[0.5] * 4, [0] * 4])
     assert (model.omnigap_, model.n_iter_, model.radius_) == (0, 1, expected)
+    assert model.regret_bound(Logistic()) == 0
 
 
 def test_a_fit_cut_short_warns_and_still_tells_the_truth():
