@@ -161,6 +161,13 @@ def test_without_shuffling_whole_weights_give_just_that_many_rows():
         stochastic_omnitron([[0], [1]], [0, 1], sample_weight=[1, 2], shuffle=False, **OPTIONS)
 
 
+def test_flat_pieces_hold_an_index_that_is_one_float_off():
+    X, y = np.c_[[-1, -0.5, 0.5, 1]], [0, 0, 1, 1]
+    model = isotron(X, y, lipschitz=1e3, radius=1, n_iter=2, step_size=9)
+    index = X @ model.coef[1]
+    assert_array_equal(model.links[1](np.nextafter(index, 0)), y)
+
+
 def test_the_seed_decides_the_shuffle():
     X, y = unit_ball_table(50, 3)
     first, again, other = (stochastic_omnitron(X, y, random_state=s, **OPTIONS) for s in (1, 1, 2))

@@ -291,7 +291,16 @@ def test_the_classifiers_link_is_the_fit_that_pays_both_penalties(n, d, signal):
 
 
 @pytest.mark.parametrize(
-    ("n", "d", "signal"), [(2000, 3, 2), (300, 40, 3), (100, 30, 20), (400, 10, 0.3), (99, 1, 99)]
+    ("n", "d", "signal"),
+    [
+        (2000, 3, 2),
+        (300, 40, 3),
+        (100, 30, 20),
+        (400, 10, 0.3),
+        (99, 1, 99),
+        (60, 20, 1),
+        (200, 60, 0.5),
+    ],
 )
 def test_the_radius_is_the_widest_near_the_most_evidence(n, d, signal):
     problem = standardised_problem(*logistic_table(n, d, signal=signal))[0]

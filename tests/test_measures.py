@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from omnitron import _kernels
-from omnitron.metrics import multicalibration_error
+from omnitron.metrics import calibration_error, multicalibration_error
 from omnitron.metrics._errors import _real_valued_tests
 from omnitron_reference import calibration as reference
 from omnitron_reference.population import Population
@@ -63,6 +63,11 @@ def test_binned_errors_of_groups_on_many_tied_rows_equal_the_reference(n_bins, s
     excess = [np.bincount(bins, rows.weights * (p - y) * test) for test in tests.T]
     found = multicalibration_error(y, p, labels, n_bins, strategy, sample_weight=rows.weights)
     assert found == pytest.approx(np.abs(excess).sum(axis=1).max() / rows.weights.sum(), abs=1e-12)
+
+
+def test_a_row_whose_middle_is_on_a_quantiles_edge_goes_above_it():
+    error = calibration_error([1, 0, 0], [0.25, 0.5, 0.75], 2, "quantile")
+    assert error.worst_test.bins.tolist() == [[0.25, 0.25], [0.5, 0.75]]
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,11 @@ def test_both_zeros_are_the_key_plus_zero():
     assert np.signbit(keys).tolist() == [False]
 
 
+def test_both_zeros_pool_among_keys_that_are_sorted_by_their_bits():
+    keys = np.tile([0.0, -0.0, 5e-324, 1e-323], 9)
+    assert_array_equal(_kernels.pool_ties(keys, keys, None).weights, [18, 9, 9])
+
+
 def test_a_bin_is_an_equal_step_of_the_squashed_key():
     random = np.random.default_rng(0)
     keys = np.r_[3 + 2 * random.standard_cauchy(3000), -1e300, 1e300, 3.0]
@@ -86,6 +91,18 @@ def test_the_largest_norm_is_exact_at_any_scale_and_ignores_weightless_rows(form
 def test_the_largest_norm_names_a_nan_even_in_a_weightless_row():
     with pytest.raises(ValueError, match=r"X\[1, 0\] = nan"):
         as_rows([[1], [np.nan]]).largest_norm(np.array([1.0, 0]))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_nan_hides_no_other_row_from_a_columns_range(order):
+    """Found by fuzzing."""
+    X = np.array([[np.nan, 2], [-1, np.nan], [5, 3], [0, 1]], order=order)
+    assert_array_equal(_kernels.column_ranges(X, np.ones(4)), [[-1, 1], [5, 3]])
+
+
+def test_a_columns_range_takes_in_every_threads_rows():
+    X = np.broadcast_to(np.r_[np.zeros(2046), -1, 1][:, None], (2048, 1024))
+    assert_array_equal(as_rows(X).column_ranges(np.ones(2048)), np.outer([-1, 1], np.ones(1024)))
 
 
 def test_a_sparse_tables_repeated_entries_are_added():
