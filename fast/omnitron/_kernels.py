@@ -92,14 +92,23 @@ class Pooled(NamedTuple):
     weights: Floats
 
 
+def _room_for_pools(n: int) -> tuple[Pooled, Any]:
+    """Arrays for up to n pools, and the `omni_pools` that points into them."""
+    room = Pooled(np.empty(n), np.empty(n), np.empty(n))
+    return room, ffi.new("omni_pools *", [0, *map(_write, room)])
+
+
+def _filled(room: Pooled, count: int) -> Pooled:
+    return Pooled(room.keys[:count], room.sums[:count], room.weights[:count])
+
+
 def pool_ties(keys: Floats, values: Floats, weights: Floats | None) -> Pooled:
     """Sort by finite keys and pool equal ones. Rows of weight zero are left out."""
     n = _check_length(len(keys))
-    arrays = [np.empty(n) for _ in Pooled._fields]
-    pools = ffi.new("omni_pools *", [0, *map(_write, arrays)])
+    room, pools = _room_for_pools(n)
     workspace = _workspace(lib.omni_pool_workspace(n))
     lib.omni_pool_ties(n, _read(keys), _read(values), _read(weights), pools, ffi.NULL, workspace)
-    return Pooled(*(array[: pools.count] for array in arrays))
+    return _filled(room, pools.count)
 
 
 def smooth_calibration(keys: Floats, sums: Floats) -> float:
@@ -151,8 +160,7 @@ class LinkFitter:
     ) -> None:
         self._n = n = _check_length(len(y))
         self._y, self._weights = _read(y), _read(weights)
-        self._arrays = [np.empty(n) for _ in Pooled._fields]
-        self._pools = ffi.new("omni_pools *", [0, *map(_write, self._arrays)])
+        self._room, self._pools = _room_for_pools(n)
         self.pool_of_row = np.empty(n if by_row else 0, np.uint32)
         self._pool_of_row = ffi.from_buffer("uint32_t[]", self.pool_of_row) if by_row else ffi.NULL
         self._fit = np.empty(n)
@@ -173,8 +181,7 @@ class LinkFitter:
         rows = self._n, _read(index), self._y, self._weights
         kernel(*rows, *options, self._pools, self._pool_of_row, self._workspace)
         self._shifts = ffi.NULL
-        count, (keys, sums, weights) = self._pools.count, self._arrays
-        return Pooled(keys[:count], sums[:count], weights[:count])
+        return _filled(self._room, self._pools.count)
 
     def guide(self, residuals: Floats, cap: float) -> None:
         """Penalise each rise by the running sum of another model's residuals, within [0, cap]."""
