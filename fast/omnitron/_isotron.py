@@ -161,7 +161,7 @@ def _descend(
     _check_size(plan.n_iter, step.rows.n_columns)
     coef = np.zeros((plan.n_iter, step.rows.n_columns))
     links, rule = [], probability_rule(plan.lipschitz, plan.index_bound, step.rows.n_columns)
-    for t in steps(plan.n_iter, progress, "Omnitron"):
+    for t in steps(plan.n_iter, progress):
         links.append(_fit_head(step, coef[t], plan, rule))
         if t + 1 < plan.n_iter:
             slope = gradient(t, coef[t], links[t])

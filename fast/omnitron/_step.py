@@ -40,10 +40,10 @@ def probability_rule(lipschitz: float, largest_sum: float, n_terms: int) -> Link
     return LinkRule(0.0, lipschitz, y_min=0.0, y_max=1.0, flat_margin=margin)
 
 
-def steps(count: int, progress: bool, name: str) -> Iterable[int]:
+def steps(count: int, progress: bool) -> Iterable[int]:
     """`range(count)`, behind a progress bar on request."""
     if not progress:
         return range(count)
     from tqdm.auto import trange
 
-    return trange(count, desc=name, unit="step")
+    return trange(count, desc="Omnitron", unit="step")

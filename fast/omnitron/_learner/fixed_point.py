@@ -93,7 +93,7 @@ class Search:
         """The head of least omnigap, the number of steps taken, and whether the search settled."""
         direction, length = self.start.w / np.linalg.norm(self.start.w), self.radius
         turns, best, exact, count = QuasiNewton(), None, max_iter == 1, 0
-        for count in steps(max_iter, progress, "Omnitron"):
+        for count in steps(max_iter, progress):
             point = self._visit(count, direction, length, exact)
             best = point if best is None or point.omnigap < best.omnigap else best
             settled = point.omnigap <= max(self.tol, 1.02 * point.floor)
