@@ -49,7 +49,7 @@ reproduce: .venv/test.stamp
 	"$(BIN)/python" -m proofs_checks.reproduce $(OPTIONS)
 
 mutate: .venv/test.stamp
-	"$(BIN)/python" -m tools.mutate $(OPTIONS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 "$(BIN)/python" -m tools.mutate $(OPTIONS)
 
 fuzz: .venv/fuzz.stamp
 	"$(BIN)/python" -m tools.fuzz $(OPTIONS)

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
@@ -34,6 +35,12 @@ _C_STATEMENT = (
 )
 
 
+@cache
+def original(path: str) -> str:
+    """Read once, so that an edit during a run cannot shift a mutant."""
+    return (ROOT / path).read_text()
+
+
 @dataclass(frozen=True)
 class Mutant:
     path: str  # from the root of the checkout
@@ -46,19 +53,23 @@ class Mutant:
         return f"{self.path}: {self.label}"
 
     @property
-    def lot(self) -> float:
-        """A fixed draw from [0, 1). A sample is the mutants with the lowest lots."""
-        return int.from_bytes(hashlib.sha256(self.key.encode()).digest()[:6]) / 2**48
+    def is_python(self) -> bool:
+        return self.path.endswith(".py")
+
+    @property
+    def lot(self) -> bytes:
+        """A fixed place in a shuffled order."""
+        return hashlib.sha256(self.key.encode()).digest()
 
     def source(self) -> str:
         start, stop, replacement = self.edit
-        text = (ROOT / self.path).read_text()
+        text = original(self.path)
         kept_lines = "\n" * text.count("\n", start, stop)
         return text[:start] + replacement + kept_lines + text[stop:]
 
 
 def mutants_of(path: str) -> Iterator[Mutant]:
-    text, seen = (ROOT / path).read_text(), Counter[str]()
+    text, seen = original(path), Counter[str]()
     code, deletions = _python_code(text) if path.endswith(".py") else _c_code(text)
     for start, stop, new in sorted([*_token_edits(code), *deletions]):
         before, after = code[:start].rpartition("\n")[2], code[stop:].partition("\n")[0]

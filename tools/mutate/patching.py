@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import gc
 import importlib
+import os
 import re
-import shutil
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -15,7 +16,7 @@ from types import CodeType, FunctionType
 import cffi
 
 from omnitron import _kernels
-from tools.mutate.mutants import ROOT, Mutant, is_constant
+from tools.mutate.mutants import ROOT, Mutant, is_constant, original
 
 Patch = Callable[[], None]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -28,43 +29,57 @@ class NoMutant(Exception):
 class Kernels:
     """Builds of a copy of the C, which stand in for the installed extension."""
 
-    def __init__(self, folder: Path, sanitize: bool) -> None:
-        self.folder = shutil.copytree(ROOT / "fast" / "csrc", folder / "csrc")
+    def __init__(self, sanitize: bool) -> None:
+        self.sources = {
+            path.name: original(path.relative_to(ROOT).as_posix())
+            for path in (ROOT / "fast" / "csrc").glob("*.[ch]")
+        }
         self.flags = ["-O1", "-fPIC", "-ffp-contract=off", "-DOMNITRON_PORTABLE"]
         self.flags += SANITIZERS * sanitize
-        self.objects = {unit.name: self._compiled(unit.name) for unit in self.folder.glob("*.c")}
+        units = [name for name in self.sources if name.endswith(".c")]
+        with tempfile.TemporaryDirectory() as name:
+            self._write(folder := Path(name), self.sources)
+            self.objects = {unit: self._compiled(folder, unit) for unit in units}
+            self.inputs = {unit: self._cc(folder, "-MM", unit).split() for unit in units}
         self.ffi = cffi.FFI()
-        self.ffi.cdef(re.sub(r"\n#.*", "", (self.folder / "kernels.h").read_text()))
+        self.ffi.cdef(re.sub(r"\n#.*", "", self.sources["kernels.h"]))
 
-    def patch(self, mutant: Mutant | None) -> Patch:
-        changed = self._changed_objects(mutant) if mutant else {}
-        for unit, code in (self.objects | changed).items():
-            (self.folder / unit).with_suffix(".o").write_bytes(code)
-        self._cc("-shared", *map(str, self.folder.glob("*.o")), "-lm", "-o", "kernels.so")
-        library = str(self.folder / "kernels.so")
+    def patch(self, mutant: Mutant | None, folder: Path) -> Patch:
+        """Build in an empty folder, which must last until the patch is applied."""
+        objects = self.objects | (self._changed_objects(mutant, folder) if mutant else {})
+        for unit, code in objects.items():
+            (folder / f"{unit}.o").write_bytes(code)
+        self._cc(folder, "-shared", *(f"{unit}.o" for unit in objects), "-lm", "-o", "kernels.so")
+        library = str(folder / "kernels.so")
         return lambda: vars(_kernels).update(ffi=self.ffi, lib=self.ffi.dlopen(library))
 
-    def _changed_objects(self, mutant: Mutant) -> dict[str, bytes]:
-        copy = self.folder / Path(mutant.path).name
-        copy.write_text(mutant.source())
+    def _changed_objects(self, mutant: Mutant, folder: Path) -> dict[str, bytes]:
+        name = Path(mutant.path).name
+        self._write(folder, self.sources | {name: mutant.source()})
+        units = [unit for unit, inputs in self.inputs.items() if name in inputs]
         try:
-            units = [copy.name] if copy.suffix == ".c" else self.objects
-            changed = {unit: self._compiled(unit) for unit in units}
+            changed = {unit: self._compiled(folder, unit) for unit in units}
         except subprocess.CalledProcessError:
             raise NoMutant from None
-        finally:
-            shutil.copy(ROOT / mutant.path, copy)
         if changed.items() <= self.objects.items():
             raise NoMutant
         return changed
 
-    def _compiled(self, unit: str) -> bytes:
-        self._cc("-c", unit, "-o", "unit.out")
-        return (self.folder / "unit.out").read_bytes()
+    @staticmethod
+    def _write(folder: Path, sources: dict[str, str]) -> None:
+        for name, text in sources.items():
+            (folder / name).write_text(text)
 
-    def _cc(self, *arguments: str) -> None:
+    def _compiled(self, folder: Path, unit: str) -> bytes:
+        self._cc(folder, "-c", unit, "-o", f"{unit}.o")
+        return (folder / f"{unit}.o").read_bytes()
+
+    def _cc(self, folder: Path, *arguments: str) -> str:
         command = ["gcc", *self.flags, *arguments]
-        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        plain = os.environ | {"LD_PRELOAD": ""}  # the compiler itself needs no sanitizer
+        return subprocess.check_output(
+            command, cwd=folder, env=plain, stderr=subprocess.DEVNULL, text=True
+        )
 
 
 def _code_objects(code: CodeType) -> Iterator[CodeType]:

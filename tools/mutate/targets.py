@@ -2,12 +2,14 @@
 
 from tools.mutate.mutants import ROOT
 
-_SOLVER = ["test_solver", "test_fit_link", "estimators/test_isotonic"]
+_SOLVER = ["test_solver", "test_fit_link", "estimators/test_isotonic", "large"]
 _TABLES = ["test_kernels", "test_tables"]
 _CLASSIFIER = ["test_learner", "estimators/test_omnitron_classifier", "awkward", "docs/test_regret"]
 _ONE_COLUMN = ["estimators/test_isotonic", "estimators/test_double", "estimators/test_one_column"]
 _METRICS = ["metrics/test_against_reference", "metrics/test_errors", "test_measures"]
 _BOOSTING = ["multicalibration/test_partitions", "test_boosting"]
+_REPAIR = ["multicalibration/test_classifier", "multicalibration/test_regressor"]
+_AUDITS = ["metrics/"]
 
 _TESTS = {
     "csrc/solver.[ch]": _SOLVER,
@@ -19,7 +21,7 @@ _TESTS = {
     "csrc/fit_link.c": ["test_fit_link", "test_isotron", "estimators/test_isotonic", *_CLASSIFIER],
     "csrc/descend.c": ["test_fit_link", "test_kernels", "test_isotron", *_CLASSIFIER],
     "csrc/evaluate_links.c": ["test_links", "test_model.py", "estimators/test_isotonic"],
-    "csrc/search.h": ["test_kernels", "test_links", "test_model.py"],
+    "csrc/search.h": ["test_measures", "test_links", "test_model.py"],
     "csrc/bins.c": ["test_kernels", *_METRICS],
     "csrc/matrix.c": _TABLES,
     "csrc/pool_[bt]*.c": _TABLES,
@@ -41,9 +43,17 @@ _TESTS = {
     "omnitron/_action_search.py": ["test_losses"],
     "omnitron/metrics/_bins.py": _METRICS,
     "omnitron/metrics/_errors.py": _METRICS,
-    "omnitron/multicalibration/_boosting.py": _BOOSTING,
-    "omnitron/multicalibration/_multiaccuracy.py": _BOOSTING,
-    "omnitron/multicalibration/_partition.py": _BOOSTING,
+    "omnitron/metrics/_smooth.py": _METRICS,
+    "omnitron/metrics/_pools.py": [*_AUDITS, "test_measures"],
+    "omnitron/metrics/_intervals.py": _AUDITS,
+    "omnitron/metrics/_group_report.py": _AUDITS,
+    "omnitron/multicalibration/_[a-z]*.py": _BOOSTING,
+    "omnitron/_estimators/_folds.py": _REPAIR,
+    "omnitron/_estimators/_label_cells.py": _REPAIR,
+    "omnitron/_estimators/_repair.py": _REPAIR,
+    "omnitron/_estimators/_shifts.py": _REPAIR,
+    "omnitron/_estimators/_trees.py": _REPAIR,
+    "omnitron/_estimators/multicalibrated_*.py": _REPAIR,
 }
 TARGETS = {
     path.relative_to(ROOT).as_posix(): tuple(f"tests/{name}" for name in names)
@@ -52,4 +62,4 @@ TARGETS = {
 }
 
 # A new process would not see the mutant, and comparing with it would kill by a change of rounding.
-LEFT_OUT = "not (fresh_process or parallel_grid_search or no_heavy_library)"
+LEFT_OUT = "fresh_process or parallel_grid_search or no_heavy_library"

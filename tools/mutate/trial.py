@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import resource
 import signal
@@ -20,7 +19,7 @@ _MOST_MEMORY = 6 << 30
 
 @dataclass(frozen=True)
 class Trial:
-    passed: dict[str, float]  # each test's processor time
+    seconds: list[float]  # the processor time of each test that passed
     killer: str | None
     timed_out: bool
 
@@ -48,12 +47,12 @@ def run(patch: Patch, tests: Sequence[pytest.Item], limits: Sequence[float], cap
         os._exit(0)
     os.close(writer)
     with os.fdopen(reader) as pipe:
-        passed = dict(map(json.loads, pipe))
+        seconds = list(map(float, pipe))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status == 2:
         raise RuntimeError("the mutant could not be tried, for a reason outside the tests")
-    killer = tests[len(passed)].nodeid if len(passed) < len(tests) else None
-    return Trial(passed, killer, status == -signal.SIGPROF)
+    killer = tests[len(seconds)].nodeid if len(seconds) < len(tests) else None
+    return Trial(seconds, killer, status == -signal.SIGPROF)
 
 
 def _run_here(tests: Sequence[pytest.Item], limits: Sequence[float], pipe: int) -> None:
@@ -61,8 +60,6 @@ def _run_here(tests: Sequence[pytest.Item], limits: Sequence[float], pipe: int) 
     config.pluginmanager.register(_ExitOnFailure())
     for test, following, limit in zip(tests, [*tests[1:], None], limits, strict=True):
         start = time.process_time()
-        signal.setitimer(
-            signal.ITIMER_PROF, limit
-        )  # processor time, so that a busy machine is fair
+        signal.setitimer(signal.ITIMER_PROF, limit)  # processor time is fair on a busy machine
         config.hook.pytest_runtest_protocol(item=test, nextitem=following)
-        os.write(pipe, f"{json.dumps([test.nodeid, time.process_time() - start])}\n".encode())
+        os.write(pipe, f"{time.process_time() - start}\n".encode())
