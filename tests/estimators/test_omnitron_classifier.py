@@ -1,6 +1,7 @@
 """`OmnitronClassifier`: its certificate, its invariances, and its place in scikit-learn."""
 
 import _thread
+import signal
 import tracemalloc
 
 import numpy as np
@@ -286,7 +287,10 @@ def test_a_progress_bar_shows_only_on_request(progress, capsys):
     assert ("Omnitron" in capsys.readouterr().err) == progress
 
 
-def test_ctrl_c_stops_a_fit(monkeypatch):
+def test_ctrl_c_stops_a_fit(monkeypatch, request):
+    # A shell's background jobs start with the signal ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     sort = Problem.sort
     monkeypatch.setattr(Problem, "sort", lambda *call: (_thread.interrupt_main(), sort(*call))[1])
     model = OmnitronClassifier()
