@@ -115,7 +115,7 @@ def test_a_link_equals_no_other_link_and_nothing_else():
 
 def test_a_link_takes_its_last_value_exactly():
     for values in np.sort(np.random.default_rng(0).random((99, 2)) ** 3):
-        assert_array_equal(PiecewiseLinear([0, 1], values)([1, 2]), values[1])
+        assert_array_equal(PiecewiseLinear([0, 1], values)([1, np.nextafter(1, 2), 2]), values[1])
 
 
 def test_a_constant_link_acts_as_if_continued_at_slope_one():

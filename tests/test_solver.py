@@ -74,6 +74,11 @@ def test_the_generated_cases_of_the_conformance_suite_pass(seed):
         ([1, 3, 0], -inf, 0, {}, [2, 2, 0]),
         ([0, 0.5], -inf, 1, {}, [0, 0.5]),
         ([0, 0.5], 1, 2, {"y_min": 0, "y_max": 1}, [0, 1]),
+        ([0, 0.5], -2, -1, {"y_min": 0, "y_max": 1}, [1, 0]),
+        ([0, 4e300], 0, 2e300, {}, [1e300, 3e300]),
+        ([3, 0, 0], 0, 1, {"sample_weight": [1e307, 0, 2e307]}, [1, 1, 1]),
+        ([0, 3], 0, 1, {"sample_weight": [1, 2.0**-62]}, [0, 1]),
+        ([9, 1, 3], -inf, 0, {"sample_weight": [1e100, 1, 1]}, [9, 2, 2]),
     ],
 )
 def test_inputs_that_break_a_plain_solver(y, lower, upper, options, expected):
@@ -158,6 +163,13 @@ def test_plain_isotonic_regression_takes_a_few_visits_a_point():
     assert work_per_point(noisy_link(100_000)[0], inf) < 3
 
 
+def test_work_counts_both_passes_and_every_piece_that_the_root_crosses():
+    """The bounds on work above would hold vacuously if it counted less."""
+    n = 12  # fits one leaf, so the last point sends the root over the n - 2 pieces before it
+    y = np.r_[np.zeros(n - 1), 1e3]
+    assert work_per_point(y, 1.0, lower=-1.0) * n >= 2 * n + n - 2
+
+
 def test_the_workspace_and_the_result_fit_in_100_bytes_a_point():
     assert _kernels.lib.omni_solve_workspace(10**6) + 8 * 10**6 <= 100 * 10**6
 
@@ -202,6 +214,7 @@ def test_no_targets_give_an_empty_fit():
         ({"y": np.ma.masked_equal([0, 1, 2], 1)}, "y must hold real numbers: it has masked"),
         ({"y": np.broadcast_to(0.0, 10**9 + 1)}, "the limit is 1000000000"),
         ({"lower": [0, 0.5], "upper": [1, 0.2]}, r"lower\[1\] = 0.5 exceeds upper\[1\] = 0.2"),
+        ({"lower": [0.5, 0], "upper": [0.2, 1]}, r"lower\[0\] = 0.5 exceeds upper\[0\] = 0.2"),
         ({"lower": 2, "upper": 1}, "lower = 2.0 exceeds upper = 1.0"),
         ({"lower": [0, np.nan]}, r"lower\[1\] = nan"),
         ({"lower": [0, -np.nan]}, r"lower\[1\] = nan"),
@@ -213,12 +226,15 @@ def test_no_targets_give_an_empty_fit():
         ({"sample_weight": [1, 1, -1]}, r"sample_weight\[2\] = -1"),
         ({"sample_weight": [1, 1]}, "sample_weight has 2 entries"),
         ({"sample_weight": [1e19, 0, 1], "upper": 1}, "too wide a range"),
+        ({"sample_weight": [2.0**62, 2.0**61, 1], "upper": 1}, "too wide a range"),
+        ({"sample_weight": [1, 1e-200, 1e-200]}, "too wide a range"),
         ({"y_min": 1, "y_max": 0}, "y_min = 1.0 exceeds y_max = 0.0"),
         ({"y_min": inf}, "y_min = inf"),
         ({"y_max": np.nan}, "y_max must be a number"),
         ({"lower": 0.6, "y_min": 0, "y_max": 1}, r"out of \[y_min, y_max\] at position 2"),
         ({"lower": 0.6, "upper": 0.6, "y_min": 0, "y_max": 1}, "at position 2"),
         ({"lower": -inf, "upper": [5, -2], "y_min": 0, "y_max": 1}, "at position 2"),
+        ({"lower": [-5, 2], "y_min": 0, "y_max": 1}, "at position 2"),
         ({"y": [1e308] * 3, "lower": 1e308}, "overflows"),
     ],
 )

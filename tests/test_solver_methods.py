@@ -51,6 +51,43 @@ def whole_program(y, lower, upper, weights, y_min, y_max):
     return solve(*arguments, sample_weight=np.r_[weights, 1], y_min=y_min, y_max=y_max)[:-1]
 
 
+def with_uneven_weights(random, n):
+    """Rounding at the heavy points could pass for the sign of a multiplier at the light ones."""
+    y, lower, upper, weights, *box = varied_problem(random, n)
+    digits = random.choice([9, 15])
+    choices = [
+        10 ** random.uniform(0, digits, n),
+        np.where(random.random(n) < 0.02, 10.0**digits, 1),
+        np.where(np.arange(n) < random.integers(n), 10.0**digits, 1),
+        np.where(np.arange(n) > random.integers(n), 10.0**digits, 1),
+        weights * (random.random(n) < 0.3),
+    ]
+    return y, lower, upper, choices[random.integers(5)], *box
+
+
+def with_a_few_huge_bounds(random, n):
+    y, lower, upper, *rest = varied_problem(random, n)
+    few = random.random(n - 1) < random.choice([0.003, 0.03])
+    huge, sides = random.choice([3, 1e3, 1e9, 1e18, inf]), random.integers(4)
+    lower = np.where(few & (sides != 1), -huge, lower)
+    few = np.roll(few, random.integers(1, 9)) if sides == 3 else few
+    upper = np.where(few & (sides != 0), huge, upper)
+    return y * random.choice([1, 1, -3, 3]), lower, upper, *rest
+
+
+# About one problem in a thousand misleads a slip in the check of a guess. The last seeds do.
+@pytest.mark.parametrize(
+    ("make", "seeds"),
+    [(with_uneven_weights, [*range(99), 633]), (with_a_few_huge_bounds, [*range(99), 570])],
+)
+def test_screening_is_not_misled_by_extreme_numbers(make, seeds):
+    for random in map(np.random.default_rng, seeds):
+        y, lower, upper, weights, y_min, y_max = problem = make(random, random.integers(256, 900))
+        fit = solve(y, lower, upper, sample_weight=weights, y_min=y_min, y_max=y_max)
+        counted = weights > 0  # the others may take any feasible value
+        assert_within_contract(fit[counted], whole_program(*problem)[counted], y)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_screening_never_changes_the_answer(seed):
     random = np.random.default_rng(seed)
@@ -70,6 +107,31 @@ def test_the_whole_program_is_exact_between_walls(seed):
         assert_within_contract(solve(y, lower, upper, **call), expected, y)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_last_outlier_sends_the_root_across_the_whole_tree(sign):
+    random = np.random.default_rng(0)
+    for n in (30, 60, 90):
+        y = np.r_[4 * np.sin(np.arange(n) / 5) + random.normal(size=n), sign * 3e3]
+        assert_within_contract(
+            solve(y, -0.2, 0.1), exact.bounded_isotonic_regression(y, -0.2, 0.1), y
+        )
+
+
+def test_the_fullest_tree_fits_the_workspace():
+    """Every point leaves two pieces and none is crossed, so every node stays half empty."""
+    assert_array_equal(solve(np.zeros(50_000), -1, 1), 0)
+
+
+def test_long_sweeps_of_the_root_do_not_drift():
+    """Widths are not doubles here, and the root crosses most of them at every step."""
+    n = 200_000
+    y, step = 1e-3 * (-1.0) ** np.arange(n), 1e-3 / n / 3
+    weights = np.geomspace(1, 1e9, n)
+    v = solve(y, -step / 7, step, sample_weight=weights)
+    mirrored = solve(y[::-1], -step, step / 7, sample_weight=weights[::-1])[::-1]
+    assert_within_contract(v, mirrored, y)
+
+
 @pytest.mark.parametrize("scale", [2.0**-900, 2.0**-9, 2.0**9, 2.0**900])
 def test_screening_works_in_any_units(scale):
     random = np.random.default_rng(0)
@@ -80,15 +142,14 @@ def test_screening_works_in_any_units(scale):
         assert_within_contract(fit / scale, whole_program(*problem), y)
 
 
-@pytest.mark.parametrize("scale", [1, 2.0**-30])
+@pytest.mark.parametrize("scale", [1, 2.0**-30, 2.0**30])
 @pytest.mark.parametrize(("y_min", "y_max"), [(0.3, inf), (-inf, 0.7), (0.3, 0.7)])
 def test_screening_spares_the_whole_program_when_the_box_binds(y_min, y_max, scale):
     y, upper = noisy_link(50_000, slope=1)
     weights = np.random.default_rng(0).uniform(1, 2, len(y))
-    outcome = _kernels.solve(scale * y, weights, 0.0, scale * upper, scale * y_min, scale * y_max)[
-        1
-    ]
-    assert outcome.work < 15 * len(y)  # two attempts, as without a box
+    box = scale * y_min, scale * y_max
+    work = _kernels.solve(scale * y, weights, 0.0, scale * upper, *box)[1].work
+    assert 4 * len(y) < work < 15 * len(y)  # four passes at least; two attempts, as without a box
 
 
 def test_a_box_that_binds_bounds_of_both_signs_costs_the_whole_program_more():

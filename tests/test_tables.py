@@ -80,6 +80,11 @@ def test_every_row_and_column_counts_in_a_pass(form, sign):
         assert_allclose(rows.gram(weights, mean, coef[0], coef.T), gram @ coef.T, atol=9 * rounding)
 
 
+def test_every_other_row_of_a_column_major_table_is_read_where_it_lies():
+    X = np.asfortranarray(np.arange(60.0).reshape(20, 3))[::2]
+    assert_array_equal(as_rows(X).index(np.ones(3)), X.sum(axis=1))
+
+
 @pytest.mark.parametrize("form", ["read-only", "csr"])
 @pytest.mark.parametrize("scale", [0, 1e-290, 1e-160, 0.1, 1e200])
 def test_the_largest_norm_is_exact_at_any_scale_and_ignores_weightless_rows(form, scale):
