@@ -134,10 +134,9 @@ class Search:
 
     def _is_within_noise(self, point: _Point) -> bool:
         """On few distinct rows g is a staircase, and may never point straight inward. An excess of
-        one unit of loss for each parameter is less than fitting them gains by chance."""
-        return (
-            point.omnigap - max(point.floor, 0)
-        ) * self.problem.total <= self.start.parameters + 1
+        one unit of log loss for each parameter is less than fitting them gains by chance."""
+        excess = (point.omnigap - max(point.floor, 0)) * self.problem.total
+        return excess * 4 * self.lipschitz <= self.start.parameters + 1  # log loss has β = 1/4
 
     def _fit_link(self, direction: Floats, length: float, exact: bool) -> float:
         """Fit the link at the right length of w, and return that length."""
