@@ -59,6 +59,39 @@ def test_one_ulp_that_breaks_a_tie_counts(second, expected):
     assert np.dot([-0.25, 0.25], gap.link.inverse([0.5, second])) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("y", "p", "level"),
+    [
+        ([1, 1, 0, 0], [0.125, 0.25, 0.75, 0.875], 0.5),
+        ([0, 0], [0.25, 0.5], 0),
+        ([1, 1], [0.25, 0.5], 1),
+        ([1, 0], [0.5 + 2**-53, 0.5 + 2**-52], 0.5 + 2**-53),  # their middle rounds up
+    ],
+)
+def test_the_worst_link_is_flat_midway_between_low_and_high_predictions(y, p, level):
+    gap = omnigap(y, p, np.zeros((len(y), 1)), lipschitz=1, radius=1, reach=2)
+    assert gap.link(0) == level
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_slips_are_refused_in_any_row_order(order):
+    chances = np.r_[np.zeros(2000), np.linspace(0, 1, 21)][order]
+    X, options = np.ones((2021, 1)), {"lipschitz": 1, "radius": 1}
+    with pytest.raises(ValueError, match=r"the order is \(y, p\)"):
+        omnigap(chances, chances > 0.5, X, **options)
+    with pytest.raises(ValueError, match="two classes' probabilities"):
+        omnigap(chances > 0.5, np.c_[1 - chances, chances], X, **options)
+
+
+@pytest.mark.parametrize(
+    ("n_labels", "p"), [(20, [0, 1]), (40, [1, 1]), (40, [0, 0.5])], ids=["few", "constant", "soft"]
+)
+def test_a_population_with_extreme_predictions_is_no_slip(n_labels, p):
+    y, p = np.linspace(0, 1, n_labels), np.resize(p, n_labels)
+    gaps = [omnigap(y, each, y[:, None], lipschitz=1, radius=1).value for each in (p, p[:, None])]
+    assert gaps[0] == gaps[1]
+
+
 @pytest.mark.parametrize("form", forms_of)
 def test_any_form_of_the_table_gives_the_same_omnigap(form):
     X, y = logistic_table(1100, 5)

@@ -104,14 +104,14 @@ def _refuse_mix_ups(y: Floats, heads: Floats, is_vector: bool, is_weighted: bool
     """Two slips make valid input with a meaningless answer. Neither pattern arises by chance."""
 
     def varies(values: Floats) -> bool:
-        return len(np.unique(values[:1000])) > 20
+        return len(np.unique(values)) > 20  # a sort, so it is asked last
 
     first = heads[:, 0]
     if (
         heads.shape[1] == 2
         and not is_weighted
-        and varies(first)
         and np.allclose(heads.sum(axis=1), 1)
+        and varies(first)
     ):
         raise ValueError(
             "p holds two classes' probabilities: pass p[:, 1], or give head_weights if it does "
@@ -119,9 +119,9 @@ def _refuse_mix_ups(y: Floats, heads: Floats, is_vector: bool, is_weighted: bool
         )
     if (
         is_vector
-        and varies(y)
-        and first.min() < first.max()
         and np.all((first == 0) | (first == 1))
+        and first.min() < first.max()
+        and varies(y)
     ):
         raise ValueError(
             "y holds probabilities and p only 0 and 1: the order is (y, p). If that is meant, pass "
