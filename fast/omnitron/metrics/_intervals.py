@@ -34,8 +34,7 @@ def rate_margins(pools: Pools, ids: Indices, n_groups: int, tail: float) -> Floa
     zeros = sums(halves, shares * (1 - pools.y), n_halves) * sizes
     margins = np.stack([_margin_below(ones, zeros, tail), _margin_below(zeros, ones, tail)])
     by_group = totals.reshape(-1, 2)
-    group_totals = by_group.sum(axis=1, keepdims=True)
-    parts = by_group / np.where(group_totals > 0, group_totals, 1)
+    parts = by_group / by_group.sum(axis=1, keepdims=True)
     combined: Floats = np.linalg.norm(margins.reshape(2, -1, 2) * parts, axis=2)
     return combined
 
