@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from omnitron.multicalibration import Linear, calibrated_multiaccuracy, multicalibrate
+from omnitron.multicalibration._boosting import _merge
 from omnitron.multicalibration._multiaccuracy import _nearest, _widest_buckets
 from omnitron.multicalibration._partition import Sample
 from omnitron_reference import multicalibration as reference
@@ -66,6 +67,10 @@ def test_no_two_cells_have_means_in_one_bin_of_width_alpha(seed):
     assert np.all(np.diff(np.minimum(np.floor(64 * means + ROUNDING), 63)) > 0)
 
 
+def test_halves_merge_only_within_a_bin_and_an_empty_one_follows_its_sibling():
+    assert_array_equal(_merge(np.array([0.1, 0.3, 0.2, 0.6, np.nan, 1]), 4), [0, 1, 0, 2, 3, 3])
+
+
 def test_only_the_round_that_was_undone_is_dropped():
     X, y, weights = weighted_table(200, 0)
     options = {"alpha": 1e-4, "bucket_width": 0.02, "sample_weight": weights}
@@ -103,3 +108,19 @@ def test_every_width_is_tried_down_to_alpha_squared(power):
 
 def test_an_empty_bucket_joins_the_nearest_and_the_lower_on_a_tie():
     assert_array_equal(_nearest(np.array([1, 5, 8]), np.arange(10)), [0, 0, 0, 0, 1, 1, 1, 2, 2, 2])
+
+
+def test_the_lowest_occupied_bucket_counts_toward_the_gain():
+    sample = Sample([[0], [1]], [1, 0], Linear(), 0.01, None, None)
+    assert _widest_buckets(sample, np.array([0.3, 0.6]), 1) == 0.25
+
+
+def test_the_default_limit_on_rounds_is_beyond_both_theorems():
+    assert Sample([[0]], [0], Linear(), 0.125, None, None).max_rounds > 1 / (2 * 0.125**2)
+
+
+@pytest.mark.parametrize(("allowed", "refused"), [(1e-9, 9e-10), (1, 1.5)])
+def test_the_width_of_buckets_has_limits(allowed, refused):
+    assert calibrated_multiaccuracy([[0]], [0], Linear(), bucket_width=allowed).alpha == 0
+    with pytest.raises(ValueError, match="bucket_width must be at"):
+        calibrated_multiaccuracy([[0]], [0], Linear(), bucket_width=refused)

@@ -199,8 +199,33 @@ def test_weights_reach_the_last_step_of_a_pipeline(routed):
 
 def test_an_estimator_that_takes_no_weights_draws_a_warning():
     X, y = logistic_table(20, 2)
-    with pytest.warns(UserWarning, match="takes no sample_weight"):
+    with pytest.warns(UserWarning, match="takes no sample_weight") as caught:
         MulticalibratedClassifier(KNeighborsClassifier()).fit(X, y, np.ones(20))
+    assert caught[0].filename == __file__
+
+
+def test_two_rows_of_a_class_are_enough_to_fit_an_estimator():
+    X, y = np.c_[:6], [0, 0, 0, 0, 1, 1]
+    assert MulticalibratedClassifier(LogisticRegression()).fit(X, y).predict(
+        [[0], [9]]
+    ).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["team", 0])
+def test_one_group_column_needs_no_list(name):
+    X = pd.DataFrame({"team": ["a", "a", "b", "b"]})
+    p = repaired(X, [0, 1, 0, 1], [0.5] * 4, [300, 100, 100, 300], group_columns=name, max_rounds=0)
+    assert_allclose(p, [0.25, 0.25, 0.75, 0.75], atol=0.03)  # the shrinkage of 400 rows
+
+
+def test_scores_of_zero_and_one_are_moved_in_by_1e_9():
+    assert_allclose(logit(repaired([[0], [0]], [0, 1], [0, 1])), logit([1e-9, 1 - 1e-9]))
+
+
+def test_even_huge_log_odds_give_probabilities_strictly_inside():
+    model = MulticalibratedClassifier().fit([[0], [0]], [0, 1])
+    model._repair = lambda codes, odds: np.array([-999.0, 999])
+    assert np.all(model.predict_proba([[0], [0]]) > 0)
 
 
 def test_ready_made_scores_can_be_cross_validated():
@@ -226,7 +251,7 @@ OTHER_CLASSES = FrozenEstimator(LogisticRegression().fit(FRAME, [1, 2, 1, 2]))
     [
         ({}, {"scores": [0, 0, 2, 1]}, r"scores\[2\] = 2.0"),
         ({}, {"scores": [0.5]}, "scores has 1 entries"),
-        ({}, {"scores": np.full((4, 2), 0.1)}, "scores must be one-dimensional"),
+        ({}, {"scores": np.full((4, 2), 0.5008)}, "scores must be one-dimensional"),
         ({}, {"y": [0, 1]}, "y has 2 entries"),
         ({}, {"sample_weight": [1, 1, 1, np.nan]}, r"sample_weight\[3\] = nan"),
         ({}, {"X": FRAME[:0], "y": []}, "X has no rows"),

@@ -1,5 +1,7 @@
 """scikit-learn's own checks, with none expected to fail."""
 
+import numpy as np
+import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -21,3 +23,18 @@ def test_scikit_learn_check(estimator, check):
 def test_a_repair_takes_missing_values_only_if_its_estimator_does():
     assert get_tags(MulticalibratedClassifier()).input_tags.allow_nan
     assert not get_tags(MulticalibratedClassifier(LogisticRegression())).input_tags.allow_nan
+
+
+both = pytest.mark.parametrize("kind", [MulticalibratedClassifier, MulticalibratedRegressor])
+
+
+@both
+def test_scikit_learn_is_told_that_any_table_will_do(kind):
+    tags = get_tags(kind()).input_tags
+    assert (tags.allow_nan, tags.string, tags.sparse) == (True, True, True)
+
+
+@both
+def test_a_masked_label_is_refused(kind):
+    with pytest.raises(ValueError, match="no label may be missing"):
+        kind().fit([[0], [1], [2]], np.ma.masked_array([0, 1, 1], [0, 0, 1]))

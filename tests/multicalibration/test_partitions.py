@@ -179,9 +179,10 @@ class TestOnATable:
         assert_allclose(np.bincount(cells) / 400, partition.mass)
         assert_allclose(np.bincount(cells, self.y) / np.bincount(cells), partition.means)
 
-    def test_max_rounds_stops_it_above_the_target(self, fit, learner):
-        partition = fit(self.X, self.y, learner, alpha=1e-3, max_rounds=1)
-        assert partition.n_rounds == 1
+    @pytest.mark.parametrize("max_rounds", [0, 1])
+    def test_max_rounds_stops_it_above_the_target(self, fit, learner, max_rounds):
+        partition = fit(self.X, self.y, learner, alpha=1e-3, max_rounds=max_rounds)
+        assert partition.n_rounds == max_rounds
         assert partition.alpha > 1e-3
 
     def test_the_form_of_the_data_does_not_matter(self, fit, learner):
@@ -228,6 +229,7 @@ class TestDecisions:
         ({"X": [[0], [np.nan]]}, r"X\[1, 0\] = nan"),
         ({"X": [0, 1]}, r"X must have shape \(rows, columns\)"),
         ({"alpha": 0}, "alpha must be at least"),
+        ({"alpha": 1.5}, "alpha must be at most 1"),
         ({"max_rounds": -1}, "max_rounds must be an integer"),
         ({"sample_weight": [1, np.nan]}, r"sample_weight\[1\] = nan"),
         ({"learner": Linear(rescale=False)}, r"X\[1, 0\] = 2.0"),

@@ -46,6 +46,10 @@ class TestOnNewRows:
             # Three standard errors of a median from the group's 1,250 training rows.
             assert covered[group].mean() == pytest.approx(q, abs=0.045)
 
+    def test_the_second_score_ranks_rows_by_their_spread(self, model):
+        spread = model._scores[1](model._coder(self.X))
+        assert np.corrcoef(spread, self.X[:, 1])[0, 1] > 0.9
+
     def test_quantiles_do_not_cross(self, model):
         quantiles = [model.predict_action(self.X, Pinball(q)) for q in (0.49, 0.5, 0.51)]
         assert np.all(np.diff(quantiles, axis=0) >= 0)
