@@ -68,6 +68,19 @@ def test_a_run_on_hundreds_of_rows_follows_the_reference():
     assert_same_run(isotron(X, y, **options), reference.isotron(Population(X, y), **options), X)
 
 
+@pytest.mark.parametrize(
+    ("x", "y", "options"),
+    [
+        ([-1, 0, 0.5, 1], [0, 1, 0, 1], {"lipschitz": np.inf}),
+        ([-1, 1], [0, 1], {"min_slope": 0.25}),  # the fit itself reaches 0 and 1
+        ([-1, 0, 1e-20, 1], [0, 0.5, 0.5, 1], {"min_slope": 0.1}),  # a rise that rounds to zero
+    ],
+)
+def test_links_at_their_limits_follow_the_reference(x, y, options):
+    X, options = np.c_[x], {"lipschitz": 1, "radius": 1, "n_iter": 3, "step_size": 9} | options
+    assert_same_run(isotron(X, y, **options), reference.isotron(Population(X, y), **options), X)
+
+
 def test_isotron_follows_the_reference_on_cvxpy():
     X, y = unit_ball_table(40, 3)
     solver = quadratic_program.bounded_isotonic_regression
@@ -156,9 +169,15 @@ def test_the_limit_on_heads_is_the_one_that_its_error_states(n_columns, limit):
         _check_size(limit + 1, n_columns)
 
 
-def test_without_shuffling_whole_weights_give_just_that_many_rows():
+@pytest.mark.parametrize("weights", [[1, 2], [1.5, 1.5]])
+def test_without_shuffling_weights_give_as_many_rows_as_they_total(weights):
     with pytest.raises(ValueError, match="but X has 3 rows"):
-        stochastic_omnitron([[0], [1]], [0, 1], sample_weight=[1, 2], shuffle=False, **OPTIONS)
+        stochastic_omnitron([[0], [1]], [0, 1], sample_weight=weights, shuffle=False, **OPTIONS)
+
+
+def test_weights_may_count_up_to_1e18_rows():
+    model = stochastic_omnitron([[0], [1]], [0, 1], sample_weight=[5e17, 5e17], **OPTIONS)
+    assert len(model.links) == OPTIONS["n_iter"]
 
 
 def test_flat_pieces_hold_an_index_that_is_one_float_off():
@@ -198,6 +217,7 @@ def test_a_progress_bar_shows_only_on_request(learner, progress, capsys):
         ({"n_iter": 10**12}, "n_iter = 1000000000000"),
         ({"step_size": -1}, "step_size must be at least 0"),
         ({"min_slope": 0.9}, "min_slope = 0.9 would carry a link out"),
+        ({"min_slope": 0.2, "X": [[0], [1], [4]]}, "it must be at most 0.125"),
     ],
 )
 def test_bad_input_is_named(learner, change, message):
@@ -214,7 +234,8 @@ def test_bad_input_is_named(learner, change, message):
         ({"oracle_sample": ([[1.0, 2.0]], [1])}, "oracle_sample has 2 columns"),
         ({"oracle_sample": ([[1.0]], [2])}, r"oracle_sample's y\[0\] = 2"),
         ({"oracle_sample": np.ones((2, 2))}, "oracle_sample must be a tuple"),
-        ({"sample_weight": [1e19, 1, 1]}, "sample_weight counts rows"),
+        ({"sample_weight": [1.5e18, 1, 1]}, "sample_weight counts rows"),
+        ({"sample_weight": [1e17] * 3, "n_iter": 10**16}, "too many heads"),
     ],
 )
 def test_bad_requests_for_fresh_rows_are_named(change, message):

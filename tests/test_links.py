@@ -96,6 +96,29 @@ def test_the_inverse_takes_the_innermost_point_at_0_and_1():
     assert_array_equal(link.inverse([0, 0.25, 0.5, 1]), [1, 1.5, 2, 4])
 
 
+def test_the_inverse_takes_the_left_end_of_a_first_flat_piece():
+    assert PiecewiseLinear([0, 1, 2], [0.5, 0.5, 1]).inverse(0.5) == 0
+
+
+def test_far_knots_cost_a_small_action_no_accuracy():
+    link = PiecewiseLinear([-1e18, 1e18], [0, 1])
+    assert_allclose(link.matching_loss([-0.5, 0.5], 0), [-0.25, 0.25], **ROUNDING)
+
+
+def test_a_shallow_continuation_goes_all_the_way_to_0_and_1():
+    assert_array_equal(Ramp().continued(0, 0.125)([-4, -2, 2, 4]), [0, 0.25, 0.75, 1])
+
+
+def test_a_smoothed_link_is_continued_at_the_steeper_of_the_two_slopes():
+    assert Ramp().smoothed(0.25, 1, slope=0.125).lipschitz == 0.75
+    assert Ramp().smoothed(0.25, 1).lipschitz == 1
+
+
+def test_a_links_arrays_cannot_be_written_to():
+    assert not Ramp().knots.flags.writeable
+    assert not Ramp().values.flags.writeable
+
+
 def test_the_inverse_is_infinite_where_the_link_never_goes():
     assert_array_equal(PiecewiseLinear([0, 1], [0.2, 0.7]).inverse([0.1, 0.8]), [-np.inf, np.inf])
 
@@ -133,6 +156,7 @@ def test_a_link_keeps_its_own_copy_of_the_knots():
     ("call", "message"),
     [
         (lambda: PiecewiseLinear([0, 0], [0, 1]), r"knots\[1\] = 0.0, but knots must be strictly"),
+        (lambda: PiecewiseLinear([0, 2, 1], [0, 0, 1]), r"knots\[2\] = 1.0"),
         (lambda: PiecewiseLinear([0, 1], [1, 0]), r"values\[1\] = 0.0, but values must be non-dec"),
         (lambda: PiecewiseLinear([0, 1, 2], [0, 1, 0.5]), r"values\[2\] = 0.5"),
         (lambda: PiecewiseLinear([0, 1], [0, 2]), r"values\[1\] = 2.0"),

@@ -82,6 +82,11 @@ def test_log_loss_of_a_certain_prediction_is_zero_or_infinite():
     assert_array_equal(Log()([0, 1, 1, 0], [0, 1, 0, 1]), [0, 0, np.inf, np.inf])
 
 
+@pytest.mark.parametrize("label", [0, 1])
+def test_a_label_that_cannot_occur_costs_nothing_beside_finite_losses(label):
+    assert_array_equal(Log()(label, [label, 0.5]), [0, np.log(2)])
+
+
 @given(twins, probabilities)
 def test_no_action_beats_the_best_action(twin, p):
     loss, formula = twin
@@ -156,6 +161,22 @@ def test_the_envelope_of_lines_gives_a_best_action_for_every_probability(table):
     expected = np.outer(1 - p, table[:, 0]) + np.outer(p, table[:, 1])
     chosen = expected[np.arange(65), _best_line(table, p)]
     assert_allclose(chosen, expected.min(axis=1), atol=ROUNDING)
+
+
+def test_the_last_quantile_is_the_largest_label_however_the_chances_round():
+    table = np.random.default_rng(0).dirichlet(np.ones(9), 99)
+    assert_array_equal(Pinball(1).best_action_under(np.arange(9), table), 8)
+
+
+@pytest.mark.parametrize(("cost", "expected"), [(0, [1, 1]), (0.5, [1, 1]), (3, [0, 1])])
+def test_a_dearer_false_positive_needs_a_higher_probability(cost, expected):
+    assert_array_equal(Costs(false_positive=cost).best_action([0.5, 0.8]), expected)
+
+
+def test_a_list_of_names_of_mixed_types_is_scored():
+    table = ActionTable({1: (0, 1), "ask": (0.25, 0.25)})
+    custom = Custom(lambda y, action: np.where(action == 1, y, 0.25), actions=[1, "ask"])
+    assert table(1, [1, "ask"]).tolist() == custom(1, [1, "ask"]).tolist() == [1, 0.25]
 
 
 def test_hinge_loss_on_both_sides_of_both_kinks():
@@ -238,6 +259,27 @@ class TestCustom:
         p = np.linspace(0, 1, n)
         assert_allclose(Custom(reference.log, bounds=(0, 1)).best_action(p), p, rtol=0, atol=SEARCH)
 
+    def test_it_never_tries_an_action_out_of_bounds(self, n):
+        def falling(y, action):
+            assert np.all((action >= 0) & (action <= 1))
+            return (1 - y - action) ** 2
+
+        p = np.linspace(0, 1, n)
+        assert_allclose(Custom(falling, bounds=(0, 1)).best_action(p), 1 - p, rtol=0, atol=SEARCH)
+
+    def test_it_finds_a_minimum_within_the_first_step_of_its_grid(self, n):
+        p = np.linspace(0, 1e-4, n)
+        squared = Custom(reference.squared, bounds=(0, 1))
+        assert_allclose(squared.best_action(p), p, rtol=0, atol=SEARCH)
+
+    def test_it_is_never_worse_than_its_grid_of_4097(self, n):
+        needle = Custom(lambda y, action: action != 7, bounds=(0, 4096))
+        assert_array_equal(needle.best_action(np.linspace(0, 1, n)), 7)
+
+    def test_it_leaves_its_grid_only_for_a_lower_loss(self, n):
+        flat = Custom(lambda y, action: 0 * y, bounds=(2, 3))
+        assert_array_equal(flat.best_action(np.linspace(0, 1, n)), 2)
+
     def test_it_stays_within_its_bounds(self, n):
         p = np.linspace(0, 1, n)
         actions = Custom(reference.squared, bounds=(0.2, 0.6)).best_action(p)
@@ -274,19 +316,20 @@ def test_custom_says_what_to_do_with_a_function_of_scalars():
         (lambda: Costs(false_positive=-1), "false_positive must not be negative"),
         (lambda: Costs(false_negative=[1, 2]).best_action([0.5]), "false_negative has 2 entries"),
         (lambda: Costs(false_positive=[1, 2]).best_action([[0.5], [0.5]]), r"shape \(2, 1\)"),
+        (lambda: Costs(false_negative=[1, 2])([1], [0]), "false_negative has 2 entries"),
         (lambda: Hinge()([-1, 1], [0, 0]), r"y\[0\] = -1.0"),
         (lambda: Log()(1, 2.0), r"action must lie in \[0, 1\]"),
         (lambda: Squared()(1, np.nan), "action must not be NaN"),
-        (lambda: Log().best_action_under([0, 7], [[0.5, 0.5]]), "a loss on binary labels"),
-        (lambda: Squared().best_action_under([0, 7], [[0.5, 0.4]]), "row sums"),
+        (lambda: Log().best_action_under([0, 1.5], [[0.5, 0.5]]), "a loss on binary labels"),
+        (lambda: Squared().best_action_under([0, 7], [[0.5, 0.500015]]), "row sums"),
         (lambda: Squared().best_action_under([0, 7], [0.5, 0.5]), "a row for each distribution"),
         (lambda: ActionTable([[0, 1]]), "table must be a dict"),
         (lambda: ActionTable({"a": (0, 1, 2)}), r"table\['a'\] has 3 entries"),
         (lambda: ActionTable({"a": (0, 1)}, labels=(1, 1)), "labels must be distinct"),
-        (lambda: LOAN(1, "wait"), "no action 'wait'"),
+        (lambda: LOAN(1, ["approve", "wait"]), "no action 'wait'"),
         (lambda: LOAN.best_action_under([2], [[1]]), "no label 2.0"),
         (lambda: Custom(np.subtract), "give one of bounds"),
-        (lambda: Custom(np.subtract, bounds=(1, 0)), "low < high"),
+        (lambda: Custom(np.subtract, bounds=(1, 1)), "low < high"),
         (lambda: Custom(np.subtract, bounds=(0, np.inf)), "bounds must be finite"),
         (lambda: Custom(np.subtract, actions=[]), "at least one action"),
         (lambda: Custom(lambda y, t: 1.0, bounds=(0, 1)).best_action(0), "a loss for each entry"),

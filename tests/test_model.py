@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from omnitron import MultiIndexModel, isotron
+from omnitron._link_table import LinkTable
 from omnitron.links import Logistic, PiecewiseLinear, Probit, Ramp
 from omnitron.losses import Costs, Log, Squared
 from omnitron_reference import links as reference
@@ -83,6 +84,50 @@ def test_log_loss_averages_the_logits_of_two_heads():
 def test_one_head_that_reaches_an_end_continues_the_link(end):
     action = constant_heads([end, 0.5]).predict_action([[0]], Logistic())
     assert action == pytest.approx((2 + Logistic()(-2)) * (end - 0.5))
+
+
+@pytest.mark.parametrize(
+    ("values", "link", "is_continued"),
+    [
+        ([0.25, 0.75], Ramp(), False),
+        ([0.5, 0], Ramp(), True),
+        ([1, 0.5], Ramp(), True),
+        ([0.25, 0.75], PiecewiseLinear([0, 1], [0.25, 0.75]), False),
+        ([0.25, 0.75], PiecewiseLinear([0, 1], [0.25, 0.5]), True),
+    ],
+)
+def test_a_link_is_continued_if_any_head_reaches_an_end_or_leaves_its_range(
+    values, link, is_continued
+):
+    assert (constant_heads(values).acting_link(link) is not link) == is_continued
+
+
+def test_one_head_inside_acts_under_log_loss_with_its_very_probability():
+    model, X = random_model(1, 3, ends=(0.1, 0.9)), logistic_table(200, 3)[0]
+    assert_array_equal(model.predict_action(X, Log()), model.predict_mean(X))
+
+
+def test_the_extremes_are_over_every_knot_of_every_link():
+    table = LinkTable.of([([0, 1, 2], [0.5, 0.5, 0.75]), ([0, 1], [0.25, 0.5])])
+    assert_array_equal(table.extremes(), [0.25, 0.75])
+
+
+@pytest.mark.parametrize(
+    ("knots", "starts", "message"),
+    [([0, 1, 2], [0, 2, 2, 3], "starts must increase"), ([0, 1, 1], [0, 3], "increase within")],
+)
+def test_a_table_has_no_empty_link_and_no_repeated_knot(knots, starts, message):
+    with pytest.raises(ValueError, match=message):
+        LinkTable(knots, [0, 0.5, 1], starts)
+
+
+def test_one_link_of_another_kind_is_refused():
+    with pytest.raises(TypeError, match="must all be PiecewiseLinear"):
+        MultiIndexModel([[1], [2]], [Ramp(), Logistic()], lipschitz=1, index_bound=1)
+
+
+def test_the_index_bound_may_be_zero():
+    assert MultiIndexModel([[0]], [Ramp()], lipschitz=1, index_bound=0).index_bound == 0
 
 
 def test_rounding_in_the_weights_does_not_lift_the_mean_above_one():

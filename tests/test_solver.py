@@ -199,6 +199,14 @@ def test_impossible_bounds_are_refused_even_without_an_increment(y, bounds):
         solve(y, **bounds)
 
 
+def test_one_target_takes_empty_arrays_of_bounds():
+    assert_array_equal(solve([7], [], []), [7])
+
+
+def test_the_limit_on_points_is_itself_allowed():
+    assert _kernels._check_length(10**9) == 10**9
+
+
 def test_no_targets_give_an_empty_fit():
     assert solve([]).shape == (0,)
 
@@ -215,6 +223,7 @@ def test_no_targets_give_an_empty_fit():
         ({"y": np.broadcast_to(0.0, 10**9 + 1)}, "the limit is 1000000000"),
         ({"lower": [0, 0.5], "upper": [1, 0.2]}, r"lower\[1\] = 0.5 exceeds upper\[1\] = 0.2"),
         ({"lower": [0.5, 0], "upper": [0.2, 1]}, r"lower\[0\] = 0.5 exceeds upper\[0\] = 0.2"),
+        ({"lower": [1, 0.5], "upper": [1, 0.2]}, r"lower\[1\] = 0.5 exceeds"),
         ({"lower": 2, "upper": 1}, "lower = 2.0 exceeds upper = 1.0"),
         ({"lower": [0, np.nan]}, r"lower\[1\] = nan"),
         ({"lower": [0, -np.nan]}, r"lower\[1\] = nan"),

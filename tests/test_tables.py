@@ -93,6 +93,22 @@ def test_the_largest_norm_is_exact_at_any_scale_and_ignores_weightless_rows(form
     assert_allclose(rows.largest_norm(), 30 * scale, rtol=1e-15)
 
 
+def test_one_row_whose_square_overflows_has_its_norm():
+    assert as_rows([[3e200, 4e200], [0, 1]]).largest_norm() == pytest.approx(5e200)
+
+
+def test_a_masked_table_of_float32_is_refused():
+    with pytest.raises(ValueError, match="it has masked entries"):
+        as_rows(np.ma.masked_equal(np.float32([[1], [2]]), 2))
+
+
+def test_a_sparse_tables_zeros_are_centred_too():
+    X, probes, ones = np.array([[0.0, 1], [4, 0], [2, 5]]), np.array([[1.0], [2]]), np.ones(3)
+    Z = X - X.mean(axis=0)
+    found = as_rows(sparse.csr_array(X)).gram(ones, X.mean(axis=0), np.ones(2), probes)
+    assert_allclose(found, Z.T @ Z @ probes, rtol=1e-14)
+
+
 def test_the_largest_norm_names_a_nan_even_in_a_weightless_row():
     with pytest.raises(ValueError, match=r"X\[1, 0\] = nan"):
         as_rows([[1], [np.nan]]).largest_norm(np.array([1.0, 0]))

@@ -52,6 +52,17 @@ def test_different_losses_can_choose_different_fits():
     )
 
 
+def test_each_fit_keeps_its_distinct_levels_with_their_shares():
+    rising = DoubleIndexClassifier().fit([0, 1, 2, 3], [0, 1, 1, 1]).fits_[0]
+    assert (rising.levels.tolist(), rising.shares.tolist()) == ([0, 1], [0.25, 0.75])
+
+
+@pytest.mark.parametrize("y", [[0, 1], [1, 0]])
+def test_the_largest_features_do_not_overflow(y):
+    x = [1e308, 1.5e308]
+    assert DoubleIndexClassifier().fit(x, y).predict(x).tolist() == y
+
+
 def test_separable_classes_get_finite_log_loss_and_actions():
     x = [0.2, 0.3, 0.6, 0.9]
     model = DoubleIndexClassifier().fit(x, ["no", "no", "yes", "yes"])
@@ -62,7 +73,12 @@ def test_separable_classes_get_finite_log_loss_and_actions():
 
 @pytest.mark.parametrize(
     ("y", "message"),
-    [([0, 1, 2], "Only binary"), ([1, 1, 1], "one class"), ([0, np.nan, 0], "NaN")],
+    [
+        ([0, 1, 2], "Only binary"),
+        ([1, 1, 1], "one class"),
+        ([0, np.nan, 0], "NaN"),
+        (["a", np.nan, "a"], "no label may be missing"),
+    ],
 )
 def test_labels_must_be_two_classes(y, message):
     with pytest.raises(ValueError, match=message):

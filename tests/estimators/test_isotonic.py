@@ -68,6 +68,7 @@ def test_with_a_slope_bound_it_is_the_references_link(population, slope):
         ([0, 1], [0, 10], None, {"max_slope": 1, "y_max": 1}, [0, 1]),
         ([0, 1, 3], [0, 0, 0], None, {"min_slope": 3, "increasing": False}, [4, 1, -5]),
         ([0, 0.1, 1], [0, 0, 0], None, {"min_slope": 1, "y_min": 0, "y_max": 1}, [0, 0.1, 1]),
+        ([5, 6], [0, 0], None, {"min_slope": 1, "y_min": 0, "y_max": 1}, [0, 1]),
         ([0, 1, 2], [3, 0, 9], [1e200, 2e200, 1e200], {"max_slope": 9}, [1, 1, 9]),
     ],
 )
@@ -109,6 +110,11 @@ def test_infinite_y_min_and_y_max_bound_nothing():
 def test_an_unfitted_model_says_so(use):
     with pytest.raises(NotFittedError):
         use(LipschitzIsotonicRegression())
+
+
+def test_a_single_x_gives_a_constant_everywhere_as_in_scikit_learn():
+    for kind in (LipschitzIsotonicRegression, IsotonicRegression):
+        assert_array_equal(kind(out_of_bounds="nan").fit([2, 2], [0, 1]).predict([1, 2]), 0.5)
 
 
 def test_a_point_out_of_bounds_can_raise():

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV, ShuffleSplit, cross_val_score
@@ -24,7 +24,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from omnitron import OmnitronClassifier, omnigap
 from omnitron._learner.problem import Problem
-from omnitron.links import Logistic, Probit, Ramp
+from omnitron.links import Logistic, PiecewiseLinear, Probit, Ramp
 from omnitron.losses import Costs, Log, Squared
 from tests.strategies import samples
 from tests.tables import forms_of, logistic_table
@@ -117,6 +117,29 @@ def test_the_model_is_one_lipschitz_head_inside_the_ball(table):
         1 + 1e-12
     )
     assert np.all(np.diff(link.values) <= 0.25 * np.diff(link.knots) + 1e-9)  # flat pieces' margin
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_the_first_step_is_already_inside_the_ball():
+    X, y = separable()
+    model = OmnitronClassifier(radius=1, max_iter=1).fit(X, y)
+    assert np.linalg.norm(model.model_.coef[0] * X.std(axis=0)) == pytest.approx(1)
+
+
+def test_the_index_bound_holds_every_comparators_action():
+    X, y = skewed_table(1000)
+    model = OmnitronClassifier().fit(X, y)
+    longest_row = np.linalg.norm(StandardScaler().fit_transform(X), axis=1).max()
+    assert model.model_.index_bound >= model.radius_ * longest_row
+
+
+@pytest.mark.parametrize("factor", [2.0**-8, 2.0**8])
+@pytest.mark.parametrize("radius", [0.3, 30])
+def test_a_steeper_link_on_a_smaller_ball_is_the_same_fit(table, radius, factor):
+    plain = OmnitronClassifier(radius=radius).fit(*table)
+    steeper = OmnitronClassifier(factor / 4, radius / factor, tol=1e-4 / factor).fit(*table)
+    assert steeper.n_iter_ == plain.n_iter_
+    assert_allclose(positive(steeper, table[0]), positive(plain, table[0]), atol=SAME_PATH)
 
 
 def test_probabilities_are_strictly_inside(table):
@@ -212,6 +235,26 @@ def test_the_regret_bound_is_the_omnigap_for_the_links_slope(link, radius):
     assert model.regret_bound(link, radius) == pytest.approx(gap.value, abs=1e-8)
 
 
+def test_a_link_that_misses_some_predictions_has_a_bound_up_to_the_radius():
+    model, narrow = OmnitronClassifier().fit(*separable()), PiecewiseLinear([0, 1], [0.4, 0.6])
+    assert model.regret_bound(narrow) == model.omnigap_  # continued at the model's own slope
+
+
+@pytest.mark.parametrize(
+    ("method", "argument"), [("regret_bound", Log()), ("predict_index", [[0]])]
+)
+def test_an_unfitted_model_says_so(method, argument):
+    with pytest.raises(NotFittedError):
+        getattr(OmnitronClassifier(), method)(argument)
+
+
+def test_columns_in_another_order_are_refused():
+    X, y = separable()
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    with pytest.raises(ValueError, match="feature names should match"):
+        OmnitronClassifier().fit(frame, y).predict(frame[list("dcba")])
+
+
 def test_no_regret_bound_is_offered_for_other_losses():
     with pytest.raises(TypeError, match="covers matching losses only"):
         OmnitronClassifier().fit(*separable()).regret_bound(Costs())
@@ -238,6 +281,7 @@ def test_the_index_ranks_rows_without_the_links_ties():
 @pytest.mark.parametrize(("radius", "expected"), [("auto", 4), (3, 3)])
 def test_columns_that_say_nothing_give_the_base_rate_and_no_index(radius, expected):
     X, y = TABLES["exclusive or"]()
+    X = np.c_[X, np.ones(4)]
     model = OmnitronClassifier(radius=radius).fit(X, y)
     assert_array_equal([positive(model, X), model.predict_index(X)], [[0.5] * 4, [0] * 4])
     assert (model.omnigap_, model.n_iter_, model.radius_) == (0, 1, expected)
@@ -246,8 +290,9 @@ def test_columns_that_say_nothing_give_the_base_rate_and_no_index(radius, expect
 
 def test_a_fit_cut_short_warns_and_still_tells_the_truth():
     X, y = skewed_table()
-    with pytest.warns(ConvergenceWarning, match="after 1 steps"):
+    with pytest.warns(ConvergenceWarning, match="after 1 steps") as caught:
         model = OmnitronClassifier(max_iter=1, radius=300).fit(X, y)
+    assert (model.n_iter_, caught[0].filename) == (1, __file__)
     assert model.omnigap_ == pytest.approx(recomputed_omnigap(model, X, y), abs=1e-8)
 
 
@@ -309,6 +354,7 @@ def test_ctrl_c_stops_a_fit(monkeypatch, request):
         ({}, {"y": [0, 1, 2]}, "Only binary classification"),
         ({}, {"X": [[0], [np.nan], [2]]}, r"X\[1, 0\] = nan"),
         ({}, {"sample_weight": [1, np.nan, 1]}, r"sample_weight\[1\] = nan"),
+        ({}, {"sample_weight": [5e49] * 3}, "must be at most 1e.50"),
         ({}, {"sample_weight": [0, 1, 1]}, "sample_weight leaves one class"),
     ],
 )

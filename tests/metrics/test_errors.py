@@ -153,9 +153,38 @@ def test_the_worst_test_of_bias_gives_its_sign():
     assert str(error.worst_test) == "all rows: predictions are too low"
 
 
-def test_the_worst_test_names_the_bin_that_errs_most():
-    error = metrics.calibration_error([0, 0], [0.15, 0.85])
-    assert str(error.worst_test) == "all rows: predictions from 0.8 to 0.9 are too high"
+@pytest.mark.parametrize(
+    ("y", "p", "verdict"),
+    [
+        ([0, 0], [0.15, 0.85], "0.8 to 1 are too high"),
+        ([0, 1], [0.15, 0.5], "0.4 to 0.6 are too low"),
+    ],
+)
+def test_the_worst_test_names_the_bin_that_errs_most(y, p, verdict):
+    error = metrics.calibration_error(y, p, 5)
+    assert str(error.worst_test) == f"all rows: predictions from {verdict}"
+
+
+@pytest.mark.parametrize("strategy", ["uniform", "quantile"])
+def test_one_bin_is_the_whole_range(strategy):
+    assert metrics.calibration_error([1], [0.5], 1, strategy).worst_test.bins.tolist() == [[0, 1]]
+
+
+def test_the_limit_on_bins_is_itself_allowed():
+    assert metrics.calibration_error([1], [0.5], 10**7) == 0.5
+
+
+def test_a_heavy_first_row_has_a_quantile_bin_of_its_own():
+    error = metrics.calibration_error(
+        [1, 0, 0], [0.1, 0.5, 0.9], 2, "quantile", sample_weight=[3, 1, 1]
+    )
+    assert error.worst_test.bins.tolist() == [[0.1, 0.1], [0.5, 0.9]]
+
+
+def test_errors_of_a_test_cancel_within_a_bin_and_not_across_bins():
+    y, p, tests = [1, 0], [0.25, 0.75], {"half": [0.5, 0.5]}
+    assert metrics.multiaccuracy_error(y, p, tests) == 0
+    assert metrics.multicalibration_error(y, p, tests, 2) == 0.375
 
 
 def test_a_perfect_predictor_has_no_worst_test():
@@ -199,6 +228,24 @@ def test_numbers_between_minus_one_and_one_are_tests(table):
     tests = table({"mask": [True, False], "sign": [1, -1], "half": [0.5, 0.5]})
     error = metrics.multiaccuracy_error([1, 0], [0.5, 0.5], tests)
     assert (error, error.worst_test.group) == (0.5, "sign")
+
+
+def test_one_fraction_far_down_a_column_makes_it_a_test():
+    column = np.r_[np.ones(199), 0.5]
+    assert metrics.multiaccuracy_error([0] * 200, [1] * 200, {"c": column}).worst_test.group == "c"
+
+
+@pytest.mark.parametrize(
+    ("groups", "worst"),
+    [
+        ([-1, 1], -1),
+        ({"sign": [-1, 1], "team": ["a", "a"]}, "sign=-1"),
+        ({"sign": np.array([-1, "none"], object)}, "sign=-1"),
+    ],
+    ids=["a bare column", "beside text", "among text"],
+)
+def test_signs_are_labels_unless_the_whole_table_is_numbers(groups, worst):
+    assert metrics.multiaccuracy_error([0, 1], [0.75, 0.5], groups).worst_test.group == worst
 
 
 def test_a_missing_value_of_a_test_is_refused():

@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binom, binomtest
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, i0e, logit
+from scipy.stats import beta, binom, binomtest
 
 from omnitron.metrics import group_report
 from omnitron.metrics._intervals import beyond_chance, plainly_beyond_chance
@@ -78,6 +80,21 @@ def test_one_group_at_one_level_gets_the_exact_binomial_interval(ones):
     assert (report.bias_low[0], report.bias_high[0]) == pytest.approx((0.2 - high, 0.2 - low))
 
 
+@pytest.mark.parametrize("scale", [None, 1e-3])
+def test_the_two_halves_of_a_group_add_their_margins_in_squares(scale):
+    p, y = np.repeat([0.1, 0.3, 0.5, 0.8], 5), np.repeat([1, 0, 1, 0], [1, 9, 7, 3])
+    weights = np.ones(20) if scale is None else scale * np.random.default_rng(0).uniform(1, 3, 20)
+    report = group_report(y, p, [0] * 20, sample_weight=weights)
+    margins = []
+    for half in p < 0.5, p >= 0.5:
+        size = weights[half].sum() ** 2 / np.sum(weights[half] ** 2)  # Kish's
+        ones = size * np.average(y[half], weights=weights[half])
+        limits = beta.ppf([0.975, 0.025], [ones + 1, ones], [size - ones, size - ones + 1])
+        margins.append((limits - ones / size) * weights[half].sum() / weights.sum())
+    found = report.bias - report.bias_low, report.bias_high - report.bias
+    assert np.ravel(found) == pytest.approx(np.hypot(*margins))
+
+
 def passes_the_bound(outcomes, p, weights, are_counts, tail):
     """Whether each outcome, a row of labels, is proved to be beyond chance."""
     count = len(outcomes)
@@ -130,8 +147,44 @@ def test_the_bound_on_a_count_is_within_a_factor_of_two_of_the_exact_tail(kind, 
     assert passed[exact <= tail / 2].all()
 
 
-def test_the_bound_overrules_an_interval_that_uneven_weights_mislead():
-    """One heavy row, likely enough to be a one, among many light rows that are sure to be zeros."""
-    y, p = [1] + [0] * 10_000, [0.4] + [0] * 10_000
+@pytest.mark.parametrize("label", [0, 1])
+def test_the_bound_overrules_an_interval_that_uneven_weights_mislead(label):
+    """One heavy row, likely enough to have its label, among light rows sure to have the other."""
+    y, p = (abs(label - np.r_[first, np.ones(10_000)]) for first in (0, 0.6))
     report = group_report(y, p, [0] * 10_001, sample_weight=[100.5] + [1] * 10_000)
-    assert (report.flagged, report.bias_high[0]) == ([], 0)
+    assert (report.flagged, (report.bias_high if label else report.bias_low)[0]) == ([], 0)
+
+
+@pytest.mark.parametrize("are_counts", [True, False])
+def test_the_shortcut_is_bernsteins_inequality_and_only_for_counts(are_counts):
+    level, variance, ids = -np.log(0.01), 200 * 0.3 * 0.7, np.arange(2)
+    excess = (level / 3 + np.sqrt(level**2 / 9 + 2 * level * variance)) * np.array([0.999, 1.001])
+    data = Observations(0.3 + excess / 200, np.full(2, 0.3), np.full(2, 200.0), are_counts)
+    proven = plainly_beyond_chance(Pools.of(data, ids, 0 * ids), ids, -excess / 200, 0.01)
+    assert proven.tolist() == [False, are_counts]
+
+
+def chernoffs_bound(y, p, weights, are_counts):
+    """At the best θ, and for a count with the factor that `beyond_chance` describes."""
+    counts, scales = (weights, 1) if are_counts else (np.ones(len(y)), weights)
+
+    def log_bound(theta):
+        tilts = theta * scales
+        return counts @ (np.logaddexp(np.log1p(-p), np.log(p) + tilts) - tilts * y)
+
+    theta = minimize_scalar(log_bound).x
+    tilted = expit(logit(p) + theta)
+    factor = i0e(counts @ (tilted * (1 - tilted))) / -np.expm1(-abs(theta)) if are_counts else 1
+    return np.exp(log_bound(theta)) * min(factor, 1)
+
+
+@pytest.mark.parametrize("are_counts", [True, False])
+@pytest.mark.parametrize(("rate", "truth"), [(0.001, 0.3), (0.3, 0.6), (0.5, 0.2), (0.99, 0.5)])
+def test_the_search_reaches_chernoffs_best_bound(rate, truth, are_counts):
+    random = np.random.default_rng(0)
+    for n in (1, 3, 30):
+        p, y = expit(logit(rate) + random.normal(size=n) / 3), np.full(n, truth)
+        weights = random.integers(1, 9, n) * 1.0 if are_counts else random.uniform(0.01, 1, n) ** 3
+        data, ids = Observations(y, p, weights, are_counts), np.zeros(n, int)
+        tail = 1.001 * chernoffs_bound(*data)  # 24 steps place θ to about one part in 10⁵
+        assert beyond_chance(data, ids, np.ones(1, bool), tail)

@@ -57,6 +57,28 @@ def test_empty_and_small_groups_are_left_out():
         group_report(Y, P, masks, min_size=301)
 
 
+def test_a_small_group_is_left_out_of_a_column_of_labels():
+    assert group_report(Y, P, TEAM, min_size=101).labels == ["a"]
+
+
+def test_accuracy_takes_the_likelier_label_and_0_on_a_tie():
+    assert group_report([0, 0, 1], [0.25, 0.5, 0.75], ["a"] * 3).accuracy == [1]
+
+
+@pytest.mark.parametrize(("allowed", "refused"), [(1e-12, 9e-13), (0.5, 0.6)])
+def test_the_false_alarm_rate_has_limits(allowed, refused):
+    assert group_report(Y, P, TEAM, false_alarm_rate=allowed).flagged == ["a"]
+    with pytest.raises(ValueError, match="false_alarm_rate must be at"):
+        group_report(Y, P, TEAM, false_alarm_rate=refused)
+
+
+def test_an_impossible_row_of_no_weight_changes_no_verdict():
+    weights = np.r_[np.tile([0.5, 0.7], 150), 0]
+    assert group_report(
+        [*Y, 1], [*P, 0], [*TEAM, "a"], n_bins=1, sample_weight=weights
+    ).flagged == ["a"]
+
+
 def test_a_table_of_rates_and_counts_equals_its_rows():
     table = group_report([0.75, 0.5], [0.4, 0.55], ["a", "b"], sample_weight=[200, 100])
     rows = group_report(Y, P, TEAM)

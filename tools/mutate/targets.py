@@ -4,11 +4,11 @@ from tools.mutate.mutants import ROOT
 
 _SOLVER = ["test_solver", "test_fit_link", "estimators/test_isotonic", "large"]
 _TABLES = ["test_kernels", "test_tables"]
-_CLASSIFIER = ["test_learner", "estimators/test_omnitron_classifier", "awkward", "docs/test_regret"]
+_CLASSIFIER = ["learner/", "estimators/test_omnitron_classifier", "awkward", "docs/test_regret"]
 _ONE_COLUMN = ["estimators/test_isotonic", "estimators/test_double", "estimators/test_one_column"]
 _METRICS = ["metrics/test_against_reference", "metrics/test_errors", "test_measures"]
-_BOOSTING = ["multicalibration/test_partitions", "test_boosting"]
-_REPAIR = ["multicalibration/test_classifier", "multicalibration/test_regressor"]
+_BOOSTING = ["multicalibration/test_partitions", "multicalibration/test_learners", "test_boosting"]
+_REPAIR = ["multicalibration/"]
 _AUDITS = ["metrics/"]
 
 _TESTS = {
@@ -43,7 +43,7 @@ _TESTS = {
     "omnitron/_action_search.py": ["test_losses"],
     "omnitron/metrics/_bins.py": _METRICS,
     "omnitron/metrics/_errors.py": _METRICS,
-    "omnitron/metrics/_smooth.py": _METRICS,
+    "omnitron/metrics/_smooth.py": _AUDITS,
     "omnitron/metrics/_pools.py": [*_AUDITS, "test_measures"],
     "omnitron/metrics/_intervals.py": _AUDITS,
     "omnitron/metrics/_group_report.py": _AUDITS,
