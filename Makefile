@@ -6,7 +6,8 @@ BUILD_INPUTS := pyproject.toml constraints.txt fast/CMakeLists.txt $(wildcard fa
 NATIVE_TESTS := $(addprefix tests/,test_solver.py test_kernels.py test_isotron.py test_links.py \
 	test_model.py test_omnigap.py test_fit_link.py test_solver_methods.py test_tables.py \
 	test_measures.py estimators/test_isotonic.py metrics/test_against_reference.py)
-SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+SANITIZERS := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+	-DOMNITRON_SEPARATE_ARRAYS
 
 .PHONY: demo test test-long lint sanitize bench quality reproduce mutate fuzz test-install clean
 

@@ -19,7 +19,11 @@ from omnitron import _kernels
 from tools.mutate.mutants import ROOT, Mutant, is_constant, original
 
 Patch = Callable[[], None]
-SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+SANITIZERS = [
+    "-fsanitize=address,undefined,float-cast-overflow",
+    "-fno-sanitize-recover=all",
+    "-DOMNITRON_SEPARATE_ARRAYS",
+]
 
 
 class NoMutant(Exception):
