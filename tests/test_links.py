@@ -110,7 +110,7 @@ def test_a_shallow_continuation_goes_all_the_way_to_0_and_1():
 
 
 def test_a_smoothed_link_is_continued_at_the_steeper_of_the_two_slopes():
-    assert Ramp().smoothed(0.25, 1, slope=0.125).lipschitz == 0.75
+    assert Logistic().smoothed(0.25, 1, slope=0.125).lipschitz == 0.375
     assert Ramp().smoothed(0.25, 1).lipschitz == 1
 
 

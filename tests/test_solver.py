@@ -76,7 +76,7 @@ def test_the_generated_cases_of_the_conformance_suite_pass(seed):
         ([0, 0.5], 1, 2, {"y_min": 0, "y_max": 1}, [0, 1]),
         ([0, 0.5], -2, -1, {"y_min": 0, "y_max": 1}, [1, 0]),
         ([0, 4e300], 0, 2e300, {}, [1e300, 3e300]),
-        ([3, 0, 0], 0, 1, {"sample_weight": [1e307, 0, 2e307]}, [1, 1, 1]),
+        ([3, 0, 0], 0, 1, {"sample_weight": [1e308, 0, 1.5e308]}, [1.2] * 3),
         ([0, 3], 0, 1, {"sample_weight": [1, 2.0**-62]}, [0, 1]),
         ([9, 1, 3], -inf, 0, {"sample_weight": [1e100, 1, 1]}, [9, 2, 2]),
     ],
@@ -163,11 +163,14 @@ def test_plain_isotonic_regression_takes_a_few_visits_a_point():
     assert work_per_point(noisy_link(100_000)[0], inf) < 3
 
 
-def test_work_counts_both_passes_and_every_piece_that_the_root_crosses():
+@pytest.mark.parametrize(
+    ("y", "pieces"),
+    [([0, 0, 0, 0, 0, 1e3], 5), ([0] * 13, 12)],
+    ids=["the root meets a piece from each earlier point", "half a leaf is summarised"],
+)
+def test_work_counts_both_passes_and_every_piece_that_is_read(y, pieces):
     """The bounds on work above would hold vacuously if it counted less."""
-    n = 12  # fits one leaf, so the last point sends the root over the n - 2 pieces before it
-    y = np.r_[np.zeros(n - 1), 1e3]
-    assert work_per_point(y, 1.0, lower=-1.0) * n >= 2 * n + n - 2
+    assert _kernels.solve(np.array(y), None, -1.0, 1.0, -inf, inf)[1].work == 2 * len(y) + pieces
 
 
 def test_the_workspace_and_the_result_fit_in_100_bytes_a_point():

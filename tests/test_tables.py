@@ -34,6 +34,11 @@ def test_both_zeros_pool_among_keys_that_are_sorted_by_their_bits():
     assert_array_equal(_kernels.pool_ties(keys, keys, None).weights, [18, 9, 9])
 
 
+def test_minus_zero_may_be_the_largest_key():
+    keys = np.tile([-0.0, -5e-324], 20)
+    assert_array_equal(_kernels.pool_ties(keys, keys, None).keys, [-5e-324, 0])
+
+
 def test_a_bin_is_an_equal_step_of_the_squashed_key():
     random = np.random.default_rng(0)
     keys = np.r_[3 + 2 * random.standard_cauchy(3000), -1e300, 1e300, 3.0]

@@ -61,6 +61,11 @@ def test_a_small_group_is_left_out_of_a_column_of_labels():
     assert group_report(Y, P, TEAM, min_size=101).labels == ["a"]
 
 
+def test_errors_in_neighbouring_bins_do_not_cancel():
+    report = group_report([1, 0, 1], [0.45, 0.55, 0.65], ["a"] * 3)
+    assert report.calibration_error == pytest.approx([1.45 / 3])
+
+
 def test_accuracy_takes_the_likelier_label_and_0_on_a_tie():
     assert group_report([0, 0, 1], [0.25, 0.5, 0.75], ["a"] * 3).accuracy == [1]
 

@@ -12,10 +12,10 @@ from omnitron import (
     MulticalibratedRegressor,
 )
 
+KINDS = [CalibratedMultiaccurateClassifier, MulticalibratedClassifier, MulticalibratedRegressor]
 
-@parametrize_with_checks(
-    [CalibratedMultiaccurateClassifier(), MulticalibratedClassifier(), MulticalibratedRegressor()]
-)
+
+@parametrize_with_checks([kind() for kind in KINDS])
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 
@@ -25,16 +25,13 @@ def test_a_repair_takes_missing_values_only_if_its_estimator_does():
     assert not get_tags(MulticalibratedClassifier(LogisticRegression())).input_tags.allow_nan
 
 
-both = pytest.mark.parametrize("kind", [MulticalibratedClassifier, MulticalibratedRegressor])
-
-
-@both
+@pytest.mark.parametrize("kind", KINDS[1:])
 def test_scikit_learn_is_told_that_any_table_will_do(kind):
     tags = get_tags(kind()).input_tags
     assert (tags.allow_nan, tags.string, tags.sparse) == (True, True, True)
 
 
-@both
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_masked_label_is_refused(kind):
     with pytest.raises(ValueError, match="no label may be missing"):
         kind().fit([[0], [1], [2]], np.ma.masked_array([0, 1, 1], [0, 0, 1]))

@@ -117,7 +117,7 @@ def test_up_to_512_labels_are_kept_as_they_are():
     assert_array_equal([labels, chances], [np.arange(512), np.full(512, 1 / 512)])
 
 
-@pytest.mark.parametrize("n", [513, 200_000])
+@pytest.mark.parametrize("n", [513, 20_000, 200_000])
 def test_more_labels_share_at_most_512_light_bins_that_keep_the_mean(n):
     y, weights = np.arange(n) ** 2.0, np.random.default_rng(0).uniform(1, 2, n)
     labels, chances = distribution(y, weights)

@@ -44,6 +44,25 @@ def test_separable_classes_get_probabilities_strictly_inside():
     assert 0 < p[0] < 0.5 < p[3] < 1
 
 
+@pytest.mark.parametrize(
+    ("alpha", "weights", "margin"),
+    [
+        ("auto", None, 1 / 8),
+        ("auto", [50, 50], 1 / 400),
+        ("auto", [1e9] * 2, 1e-6),
+        (0.4, None, 0.16),
+    ],
+)
+def test_probabilities_are_kept_alpha_squared_from_0_and_1(alpha, weights, margin):
+    model = CalibratedMultiaccurateClassifier(alpha=alpha).fit([[0], [1]], [0, 1], weights)
+    assert_allclose(model.predict_proba([[0], [1]])[:, 1], [margin, 1 - margin])
+
+
+def test_the_loosest_alpha_gives_even_chances():
+    model = CalibratedMultiaccurateClassifier(alpha=1).fit([[0], [1]], [0, 1])
+    assert_array_equal(model.predict_proba([[0]]), 0.5)
+
+
 def test_named_groups_lead_to_actions():
     model = CalibratedMultiaccurateClassifier(Groups())
     model.fit(["A", "A", "B", "B"], ["no", "yes", "no", "yes"], [900, 100, 700, 300])

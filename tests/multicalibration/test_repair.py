@@ -87,3 +87,10 @@ def test_folds_are_held_out_until_they_show_500_of_the_rarer_label(rounds, event
 )
 def test_trees_need_25_rows_and_both_labels_outside_each_fold(rounds, y, has_trees):
     assert bool(rounds(y)[1]) == has_trees
+
+
+def test_a_fold_may_be_empty():
+    codes, y = np.uint8([[0], [0], [1], [1]]), np.array([0.0, 1, 0, 1])
+    folds = np.outer([0, 1, 1, 1, 1], [30, 10, 10, 30]) * 1.0
+    odds = fit_repair(codes, np.zeros(4), y, folds, max_rounds=1)(codes, np.zeros(4))
+    assert_allclose(odds, logit([0.25, 0.25, 0.75, 0.75]), atol=0.1)  # shrunk, on 160 rows

@@ -9,7 +9,7 @@ from omnitron._estimators import multicalibrated_regressor
 
 @pytest.fixture
 def cross_fit(monkeypatch):
-    """Runs `_cross_fit` on labels ±1, with trees whose squared error after k stages is error(k)."""
+    """Runs `_cross_fit` on labels 0 and 2, with trees of squared error `error(k)` at stage k."""
 
     def run(error, n=40, n_folds=5):
         class Trees:
@@ -24,13 +24,14 @@ def cross_fit(monkeypatch):
                 self.folds = set(codes[:, 1])
 
             def staged_predict(self, codes):
-                assert not self.folds & set(codes[:, 1])
+                assert self.folds == set(range(n_folds)) - set(codes[:, 1])
+                assert len(self.folds) >= n_folds // 2
                 for k in range(1, self.n_trees + 1):
-                    yield (2.0 * codes[:, 0] - 1) * (1 - np.sqrt(error(k)))
+                    yield 2.0 * codes[:, 0] + np.sqrt(error(k))
 
         monkeypatch.setattr(multicalibrated_regressor, "HistGradientBoostingRegressor", Trees)
         codes = np.c_[:n] % [2, n_folds]
-        target = 2.0 * codes[:, 0] - 1
+        target = 2.0 * codes[:, 0]
         trees, predictions = multicalibrated_regressor._cross_fit(
             codes, target, np.ones(n), codes[:, 1]
         )

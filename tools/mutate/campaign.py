@@ -115,7 +115,7 @@ class Campaign:
         )
 
     def _run(self, mutant: Mutant, tests: list[pytest.Function]) -> trial.Trial:
-        limits = [1 + 5 * self.log.seconds[self._name(test)] for test in tests]
+        limits = [2 + 10 * self.log.seconds[self._name(test)] for test in tests]
         with tempfile.TemporaryDirectory() as folder:
             if mutant.is_python:
                 patch = self.modules.patch(mutant)

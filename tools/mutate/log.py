@@ -48,5 +48,5 @@ class Log:
         if "outcome" in entry:
             self.outcomes[entry["key"]] = entry["outcome"]
             self.passed[entry["key"]].update(entry.get("passed", []))
-        if entry.get("killer"):
+        if entry.get("killer") and entry.get("outcome") != "timed out":
             self.kills[entry["key"]] = {name: entry[name] for name in ("path", "line", "killer")}

@@ -58,8 +58,9 @@ def run(patch: Patch, tests: Sequence[pytest.Item], limits: Sequence[float], cap
 def _run_here(tests: Sequence[pytest.Item], limits: Sequence[float], pipe: int) -> None:
     config = tests[0].config
     config.pluginmanager.register(_ExitOnFailure())
-    for test, following, limit in zip(tests, [*tests[1:], None], limits, strict=True):
+    for test, limit in zip(tests, limits, strict=True):
         start = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, limit)  # processor time is fair on a busy machine
-        config.hook.pytest_runtest_protocol(item=test, nextitem=following)
+        # No fixture is shared, so that a test's time does not depend on what ran before it.
+        config.hook.pytest_runtest_protocol(item=test, nextitem=None)
         os.write(pipe, f"{time.process_time() - start}\n".encode())
