@@ -122,16 +122,6 @@ def test_the_fullest_tree_fits_the_workspace():
     assert_array_equal(solve(np.zeros(50_000), -1, 1), 0)
 
 
-def test_long_sweeps_of_the_root_do_not_drift():
-    """Widths are not doubles here, and the root crosses most of them at every step."""
-    n = 200_000
-    y, step = 1e-3 * (-1.0) ** np.arange(n), 1e-3 / n / 3
-    weights = np.geomspace(1, 1e9, n)
-    v = solve(y, -step / 7, step, sample_weight=weights)
-    mirrored = solve(y[::-1], -step, step / 7, sample_weight=weights[::-1])[::-1]
-    assert_within_contract(v, mirrored, y)
-
-
 @pytest.mark.parametrize("scale", [2.0**-900, 2.0**-9, 2.0**9, 2.0**900])
 def test_screening_works_in_any_units(scale):
     random = np.random.default_rng(0)

@@ -35,8 +35,8 @@ def test_both_zeros_pool_among_keys_that_are_sorted_by_their_bits():
 
 
 def test_minus_zero_may_be_the_largest_key():
-    keys = np.tile([-0.0, -5e-324], 20)
-    assert_array_equal(_kernels.pool_ties(keys, keys, None).keys, [-5e-324, 0])
+    keys = np.tile(np.arange(7) * -5e-324, 12)
+    assert_array_equal(_kernels.pool_ties(keys, keys, None).keys, keys[6::-1])
 
 
 def test_a_bin_is_an_equal_step_of_the_squashed_key():

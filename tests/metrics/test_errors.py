@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 
 from omnitron import metrics
+from omnitron.metrics._sample import as_observations, read_sample
 
 # Every audit, as a function of (y, p, labels, weights) that returns numbers.
 AUDITS = {
@@ -92,6 +93,7 @@ def test_containers_and_dtypes_do_not_matter(audit, rows, hold):
     ("y", "p", "weights", "message"),
     [
         ([0.2, 0.7], [0, 1], None, "seem to be swapped"),
+        ([1, 0.7], [1, 0], None, "seem to be swapped"),
         ([0, 1], [0.2, 1.5], None, r"p\[1\] = 1.5, but p must lie in \[0, 1\]"),
         ([0, 1], [0.2, np.nan], None, r"p\[1\] = nan"),
         ([-1, 1], [0.2, 0.7], None, r"y\[0\] = -1.0.*pass y == positive"),
@@ -119,6 +121,19 @@ def test_a_slip_gets_an_error_that_names_it(audit, y, p, weights, message):
 def test_bad_bins_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         metrics.calibration_error([0, 1], [0.2, 0.7], **options)
+
+
+def test_a_constant_prediction_beside_fractional_labels_is_no_slip():
+    assert metrics.bias([0.25, 0.75], [1, 1]) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("weights", "counts"),
+    [(None, [1, 1]), ([0.5, 0.5], [1, 1]), ([4e11, 6e11], [4e11, 6e11]), ([4e11, 7e11], None)],
+)
+def test_no_weights_equal_ones_and_whole_ones_up_to_1e12_are_counts(weights, counts):
+    data = as_observations(read_sample([0, 1], [0.5, 0.5], weights), "auto")
+    assert (data.weights.tolist() if data.are_counts else None) == counts
 
 
 def test_a_prediction_of_one_shares_the_last_bin():

@@ -62,8 +62,8 @@ def test_a_small_group_is_left_out_of_a_column_of_labels():
 
 
 def test_errors_in_neighbouring_bins_do_not_cancel():
-    report = group_report([1, 0, 1], [0.45, 0.55, 0.65], ["a"] * 3)
-    assert report.calibration_error == pytest.approx([1.45 / 3])
+    report = group_report([1, 0, 1, 0], [0.05, 0.15, 0.45, 0.55], ["a"] * 4)
+    assert report.calibration_error == pytest.approx([2.2 / 4])
 
 
 def test_accuracy_takes_the_likelier_label_and_0_on_a_tie():

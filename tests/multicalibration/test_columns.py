@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from omnitron._choices import between
-from omnitron._estimators._columns import Bins, Coder, Table
+from omnitron._estimators._columns import Bins, Coder, ColumnReader, Table
 
 nan = np.nan
 
@@ -26,6 +25,22 @@ def test_the_limit_on_a_sparse_table_is_itself_allowed():
     table.check_size(10**4)
     with pytest.raises(ValueError, match="the limit is 100,000,000"):
         table.check_size(10**4 + 1)
+
+
+def test_new_rows_are_held_to_the_limit_too():
+    reader = ColumnReader(dict.fromkeys(range(101)))
+    with pytest.raises(ValueError, match="the limit is"):
+        reader(Table(sparse.eye_array(10**6, 101)))
+
+
+@pytest.mark.parametrize("X", [np.array([[1], [nan]]), np.ma.masked_equal([[1], [2]], 2)])
+def test_an_array_may_have_gaps(X):
+    assert_array_equal(Table(X).numbers(0), [1, nan])
+
+
+def test_an_array_is_read_where_it_lies():
+    X = np.ones((2, 1))
+    assert np.shares_memory(Table(X).numbers(0), X)
 
 
 def test_dates_of_any_kind_are_the_same_numbers():
@@ -53,14 +68,6 @@ def test_a_gap_has_its_own_code_if_training_had_one_and_otherwise_the_medians(va
     assert Bins.fit(np.array(values, float))(np.array([nan])) == code
 
 
-@pytest.mark.parametrize(
-    ("below", "above", "threshold"),
-    [(1, 2, 1.5), (1e308, 1.5e308, 1.25e308), (1, 1 + 2**-52, 1 + 2**-52), (0, np.inf, np.inf)],
-)
-def test_a_threshold_is_the_middle_if_that_parts_the_two(below, above, threshold):
-    assert between(below, above) == threshold
-
-
 @pytest.mark.parametrize("is_text", [False, True])
 @pytest.mark.parametrize(("weight", "is_kept"), [(9, False), (10, True)])
 def test_a_column_must_set_apart_ten_observations(is_text, weight, is_kept):
@@ -75,3 +82,8 @@ def test_the_commonest_64_labels_get_indicators_and_any_more_get_bins(n_labels):
     assert coder.indicators == [(0, label) for label in labels[::-1][:64]]
     assert len(coder.bins) == n_labels - 64
     assert_array_equal(coder(np.c_[labels] * 1.0)[::-1][:64, -64:], np.eye(64))
+
+
+def test_a_column_of_text_hides_no_later_column():
+    coder = Coder.fit(np.array([[0.0, 0], [1, 1]]), [True, False], np.full(2, 50.0))
+    assert [position for position, _ in coder.bins] == [1]

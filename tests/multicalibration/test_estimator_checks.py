@@ -35,3 +35,9 @@ def test_scikit_learn_is_told_that_any_table_will_do(kind):
 def test_a_masked_label_is_refused(kind):
     with pytest.raises(ValueError, match="no label may be missing"):
         kind().fit([[0], [1], [2]], np.ma.masked_array([0, 1, 1], [0, 0, 1]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_another_number_of_columns_is_refused(kind):
+    with pytest.raises(ValueError, match="X has 2 features"):
+        kind().fit([[0], [1]], [0, 1]).predict([[0, 1]])

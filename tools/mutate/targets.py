@@ -49,7 +49,7 @@ _TESTS = {
     "omnitron/metrics/_intervals.py": _AUDITS,
     "omnitron/metrics/_group_report.py": _AUDITS,
     "omnitron/multicalibration/_[a-z]*.py": _BOOSTING,
-    "omnitron/_choices.py": [*_BOOSTING, *_METRICS],
+    "omnitron/_choices.py": ["test_choices"],
     "omnitron/_estimators/calibrated_multiaccurate.py": _REPAIR,
     "omnitron/_estimators/_columns.py": _REPAIR,
     "omnitron/_estimators/_folds.py": _REPAIR,
