@@ -109,6 +109,13 @@ def test_a_shallow_continuation_goes_all_the_way_to_0_and_1():
     assert_array_equal(Ramp().continued(0, 0.125)([-4, -2, 2, 4]), [0, 0.25, 0.75, 1])
 
 
+@pytest.mark.parametrize(("end", "far"), [(0, -np.inf), (1, np.inf)])
+def test_a_continuation_reaches_its_end_exactly_at_any_slope(end, far):
+    link = PiecewiseLinear([0], [1 - end]).continued(1, 49)  # 49 × (1 / 49) < 1 in floats
+    assert link(far) == end
+    assert link.matching_loss(far, end) == pytest.approx(-1 - 1 / 98)
+
+
 def test_a_smoothed_link_is_continued_at_the_steeper_of_the_two_slopes():
     assert Logistic().smoothed(0.25, 1, slope=0.125).lipschitz == 0.375
     assert Ramp().smoothed(0.25, 1).lipschitz == 1

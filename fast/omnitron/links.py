@@ -247,7 +247,8 @@ class _Continued(Link):
         """The nearest point of the interval, the link's value there, and its value at `t`."""
         nearest = np.clip(t, -self.bound, self.bound)
         start = self.inner._value(nearest)
-        beyond = np.clip(t - nearest, -1 / self.slope, 1 / self.slope)
+        reach = 2 / self.slope  # keeps the product finite; at 1 it could round short of 0 or 1
+        beyond = np.clip(t - nearest, -reach, reach)
         return nearest, start, np.clip(start + self.slope * beyond, 0, 1)
 
     def _value(self, t: Floats) -> Floats:
