@@ -80,6 +80,12 @@ def test_only_the_round_that_was_undone_is_dropped():
     assert_allclose(np.bincount(fit.cells(X), weights) / weights.sum(), fit.mass, atol=ROUNDING)
 
 
+def test_rounds_that_go_in_a_circle_are_dropped():
+    X, y = [[1, 0, 0], [1, 1, 1], [2, 2, 2], [1, 2, 1], [0, 2, 0]], [1, 0, 1, 1, 1]
+    fit = calibrated_multiaccuracy(X, y, Linear(), alpha=1e-4, bucket_width=0.25)
+    assert (fit.n_rounds, fit.means.tolist()) == (0, [0.8])
+
+
 @pytest.mark.parametrize("fit", [multicalibrate, calibrated_multiaccuracy])
 def test_a_violation_of_exactly_alpha_needs_no_round(fit):
     partition = fit([[-1], [1]], [0.25, 0.75], Linear(rescale=False), alpha=0.25)

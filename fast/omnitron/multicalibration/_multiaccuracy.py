@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ def calibrated_multiaccuracy(
 
     With a `bucket_width`, the step is the paper's `γ c`, where γ = E[c (y - p)]. Buckets `alpha**2`
     wide lower the squared error enough to end within 1/(2 alpha²) rounds, but hold so few rows
-    that they memorise them. Wider ones can undo every step: compare `Partition.alpha` with `alpha`.
+    that they memorise them. Wider ones can undo steps, and the fit then ends at the first cells to
+    come round again: compare `Partition.alpha` with `alpha`.
 
     By default the step is the least-squares one, `γ (c - E c) / Var c`, which gains γ² / Var c.
     The buckets are the widest of 1/4, 1/8, … that keep half of that, or `alpha**2` if none does.
@@ -50,6 +52,7 @@ def calibrated_multiaccuracy(
     tests, data, mass, total = sample.tests, sample.data, sample.mass, sample.total
     cells = one_cell = np.zeros(len(mass), dtype=np.intp)
     rounds: list[Round] = []
+    visits: dict[bytes, int] = {}
     while True:
         means = sample.means(cells)
         p = means[cells]
@@ -67,14 +70,15 @@ def calibrated_multiaccuracy(
             to_beat = _dot(mass, p, p) + total * slope * gamma / 2
             width = _widest_buckets(sample, moved, to_beat)
         else:
+            first_visit = visits.setdefault(sha256(cells.data).digest(), len(rounds))
+            if first_visit < len(rounds):  # the buckets undid the steps, and would for ever
+                return sample.partition(abs(gamma), cells, rounds[:first_visit])
             centre, slope, width = 0.0, gamma, bucket_width
             moved = np.clip(p + slope * values, 0, 1)
         buckets = bucket(moved, width)
         occupied = renumber(buckets[mass > 0], math.ceil(1 / width))[0]
         rounds.append(_StepAndBucket(test, centre, slope, means, width, occupied))
-        before, cells = cells, _nearest(occupied, buckets)
-        if np.array_equal(cells, before):  # the buckets undid the step, and would for ever
-            return sample.partition(abs(gamma), before, rounds[:-1])
+        cells = _nearest(occupied, buckets)
 
 
 @dataclass(frozen=True)
