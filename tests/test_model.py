@@ -29,7 +29,9 @@ def random_model(n_heads, n_columns, ends=(0.0, 1.0)):
     return MultiIndexModel(coef, links, random.random(n_heads), lipschitz=1, index_bound=2)
 
 
-@pytest.mark.parametrize(("n_rows", "n_heads"), [(0, 2), (1, 300), (2500, 300), (150_000, 1)])
+@pytest.mark.parametrize(
+    ("n_rows", "n_heads"), [(0, 2), (1, 300), (1024, 65), (2500, 300), (150_000, 1)]
+)
 def test_each_head_is_its_link_on_its_index(n_rows, n_heads):
     model, X = random_model(n_heads, 15), logistic_table(n_rows, 15)[0]
     pairs = zip(model.coef, model.links, strict=True)
@@ -105,6 +107,19 @@ def test_a_link_is_continued_if_any_head_reaches_an_end_or_leaves_its_range(
 def test_one_head_inside_acts_under_log_loss_with_its_very_probability():
     model, X = random_model(1, 3, ends=(0.1, 0.9)), logistic_table(200, 3)[0]
     assert_array_equal(model.predict_action(X, Log()), model.predict_mean(X))
+
+
+def test_there_may_be_more_heads_than_a_tile_holds():
+    n = 70_000
+    links = LinkTable(np.zeros(n), np.linspace(0, 1, n), np.arange(n + 1))
+    model = MultiIndexModel(np.zeros((n, 1)), links, lipschitz=1, index_bound=1)
+    assert_array_equal(model.predict_heads([[0]]), [links.values])
+
+
+def test_one_column_of_millions_of_rows_is_shared_among_threads():
+    model, X = constant_heads([0.25]), np.zeros((2**21, 1))
+    assert np.all(model.predict_heads(X) == 0.25)
+    assert np.all(model.predict_mean(X) == 0.25)
 
 
 def test_the_extremes_are_over_every_knot_of_every_link():

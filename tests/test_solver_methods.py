@@ -97,6 +97,17 @@ def test_screening_never_changes_the_answer(seed):
         assert_within_contract(fit, whole_program(*problem), y)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("y", "lower", "upper"),
+    [(np.arange(256) % 8 / 8, 0, 1e300), (1.0 * (np.arange(2000) >= 1000), -1e300, 1e-3)],
+)
+def test_a_huge_finite_bound_is_never_guessed_to_hold(y, lower, upper, sign):
+    bounds = np.sort([sign * lower, sign * upper])
+    endless = np.where(abs(bounds) == 1e300, np.copysign(inf, bounds), bounds)
+    assert_within_contract(solve(sign * y, *bounds), solve(sign * y, *endless), y)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_whole_program_is_exact_between_walls(seed):
     random = np.random.default_rng(seed)

@@ -24,6 +24,12 @@ def test_each_row_knows_its_pool(kind):
         assert_array_equal(fitter.pool_of_row, np.searchsorted(distinct, keys) * (weights > 0))
 
 
+def test_a_million_rows_pool_at_two_keys():
+    """A sort that looked at each run of ties afresh would take minutes."""
+    keys = np.arange(10**6) % 2.0
+    assert_array_equal(_kernels.pool_ties(keys, keys, None).sums, [0, 500_000])
+
+
 def test_both_zeros_are_the_key_plus_zero():
     keys = _kernels.pool_ties(np.array([-0.0, 0.0, -0.0]), np.ones(3), None).keys
     assert np.signbit(keys).tolist() == [False]
@@ -100,6 +106,12 @@ def test_the_largest_norm_is_exact_at_any_scale_and_ignores_weightless_rows(form
 
 def test_one_row_whose_square_overflows_has_its_norm():
     assert as_rows([[3e200, 4e200], [0, 1]]).largest_norm() == pytest.approx(5e200)
+
+
+def test_one_row_may_be_wider_than_a_chunk():
+    d = 40_000
+    found = as_rows(np.ones((3, d))).gram(np.ones(3), np.zeros(d), np.ones(d), np.ones((d, 1)))
+    assert_array_equal(found, 3 * d)
 
 
 def test_a_masked_table_of_float32_is_refused():

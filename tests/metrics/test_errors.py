@@ -225,6 +225,11 @@ def test_rounding_does_not_choose_between_equally_bad_groups():
             assert metrics.multiaccuracy_error([0] * 150, p[order], groups).worst_test.group == "a"
 
 
+def test_the_first_group_is_named_when_none_errs():
+    groups = {"a": list("xxyy"), "b": list("uuvv")}
+    assert metrics.multicalibration_error([0, 1, 0, 1], [0.5] * 4, groups).worst_test.group == "a=x"
+
+
 def test_an_intersection_shows_what_its_columns_hide():
     groups = {"sex": ["F", "F", "M", "M"], "age": ["old", "young", "old", "young"]}
     y, p = [1, 0, 0, 1], [0.5] * 4

@@ -40,6 +40,7 @@ def evidence(y, weights, left):
 LABELS = {
     "smooth": lambda random, shift: random.normal(shift),
     "tied": lambda random, shift: random.poisson(1 + shift) * 1.0,
+    "binary": lambda random, shift: 1.0 * (random.random(len(shift)) < 0.3 + 0.3 * shift),
     "rare and large": lambda random, shift: (random.random(len(shift)) < 0.05) * 99.0**shift,
     "one light outlier": lambda random, shift: np.r_[1.0, 0 * shift[1:]],
 }

@@ -1,8 +1,8 @@
 """Try mutants against the tests, and fail if under 95% of those that change behaviour are killed.
 
-Each mutant gets two seconds of its most promising tests. A survivor with no reason in
-tools/mutate/survivors gets the rest of them, and in C gets them again under ASan and UBSan. If it
-still survives, the run fails. Outcomes are logged to build/mutate. Needs GCC and fork.
+Each mutant gets two seconds of its most promising tests, and one with no reason in
+tools/mutate/survivors gets the rest. Survivors in C then go through the same under ASan and UBSan.
+One that is left without a reason fails the run. Outcomes go to build/mutate. Needs GCC and fork.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ import pytest
 from tools.mutate.campaign import Campaign
 from tools.mutate.log import Log, start_afresh
 from tools.mutate.mutants import ROOT, Mutant, mutants_of
-from tools.mutate.report import is_unexplained, report
+from tools.mutate.report import report
 from tools.mutate.targets import LEFT_OUT, TARGETS
 
 
@@ -69,7 +69,7 @@ def main() -> None:
     log = Log()
 
     def left_in_c() -> list[Mutant]:
-        return [m for m in mutants if not m.is_python and is_unexplained(m, log)]
+        return [m for m in mutants if not m.is_python and log.outcome(m) == "survived"]
 
     if options.sanitized:
         run(left_in_c(), log, options, deadline)

@@ -60,7 +60,8 @@ class Campaign:
         self.kernels = patching.Kernels(self.sanitize)
         self._check_tests()
         gc.freeze()
-        self._share([m for m in self.mutants if self.log.outcome(m) == "untried"], FIRST_PATIENCE)
+        due = "survived" if self.sanitize else "untried"
+        self._share([m for m in self.mutants if self.log.outcome(m) == due], FIRST_PATIENCE)
         self._share([m for m in self.mutants if is_unexplained(m, self.log)], self.patience)
         return True
 
