@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from omnitron._kernels import interpolate
 from omnitron.links import Logistic, PiecewiseLinear, Probit, Ramp
 from omnitron_reference import links as reference
 from tests.strategies import between, piecewise_linear_links
@@ -146,6 +147,11 @@ def test_a_link_equals_no_other_link_and_nothing_else():
 def test_a_link_takes_its_last_value_exactly():
     for values in np.sort(np.random.default_rng(0).random((99, 2)) ** 3):
         assert_array_equal(PiecewiseLinear([0, 1], values)([1, np.nextafter(1, 2), 2]), values[1])
+
+
+def test_the_kernel_keeps_order_across_a_jump_between_the_two_zeros():
+    """Found by fuzzing. A link refuses equal knots, but the kernel's contract allows them."""
+    assert_array_equal(interpolate(np.array([0.0, -0.0]), np.array([0.0, 1]), [-1, 1]), [0, 1])
 
 
 def test_a_constant_link_acts_as_if_continued_at_slope_one():

@@ -3,7 +3,8 @@
 #include "search.h"
 
 static inline double between(const double *knots, const double *values, double t) {
-    double offset = t - knots[0], width = knots[1] - knots[0], rise = values[1] - values[0];
+    double offset = t - knots[0], rise = values[1] - values[0];
+    double width = fabs(knots[1] - knots[0]); /* from 0 to -0 it would be -0 */
     if (width == INFINITY) offset = t / 2 - knots[0] / 2, width = knots[1] / 2 - knots[0] / 2;
     double share = clip(offset / width, 0, 1);
     double value =
