@@ -10,7 +10,7 @@ from omnitron import metrics
 from omnitron_reference import calibration as reference
 from omnitron_reference.population import Population
 
-ROUNDING = 1e-12  # sums of at most 30 terms, and the width of a tie between two tests
+ROUNDING = 1e-12  # sums of at most 30 terms
 LINEAR_PROGRAM = 1e-7  # cvxpy solves to about 1e-8
 
 # A grid makes ties and values on the edges of bins common.

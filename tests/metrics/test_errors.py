@@ -225,6 +225,22 @@ def test_rounding_does_not_choose_between_equally_bad_groups():
             assert metrics.multiaccuracy_error([0] * 150, p[order], groups).worst_test.group == "a"
 
 
+@pytest.mark.parametrize(
+    "groups",
+    [["a", "b", "b"], {"a": [1, 0, 0], "b": [0, 1, 1]}, {"a": [-1, 0, 0], "b": [0, -1, -1]}],
+    ids=["labels", "masks", "tests"],
+)
+def test_a_near_tie_names_the_first_group_but_gives_the_largest_error(groups):
+    error = metrics.multiaccuracy_error([0] * 3, [1] * 3, groups, sample_weight=[1, 1, 5e-11])
+    assert error.worst_test.group == "a"
+    assert error == same((1 + 5e-11) / (2 + 5e-11))
+
+
+def test_the_worst_tests_excess_sums_to_the_error_for_a_table_of_tests():
+    error = metrics.multiaccuracy_error([0, 0], [0.5, 0.5], {"half": [0.5, 0.5]})
+    assert (error, error.worst_test.excess.tolist()) == (0.25, [0.25])
+
+
 def test_the_first_group_is_named_when_none_errs():
     groups = {"a": list("xxyy"), "b": list("uuvv")}
     assert metrics.multicalibration_error([0, 1, 0, 1], [0.5] * 4, groups).worst_test.group == "a=x"

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from omnitron._choices import TIE, first_largest
+from omnitron._choices import first_largest
 from omnitron._groups import DEFAULT_DEPTH, Block, read_groups
 from omnitron._labels import by_label, is_categorical, split_columns
 from omnitron._rows import Rows, as_rows
@@ -32,7 +32,7 @@ class WorstTest:
         group: The group's label or the column's name. "all rows" where no groups were given.
         bins: Shape (k, 2): the range of predictions in each bin where `excess` is not zero.
         excess: Shape (k,): E[c (p - y); bin], positive where the predictions are too high.
-            The absolute values sum to the error.
+            The absolute values sum to the error. Of tests that tie to ten digits, it is the first.
     """
 
     group: Hashable
@@ -90,7 +90,8 @@ def calibration_error(
     """
     sample = read_sample(y, p, sample_weight).for_means()
     bins = bin_predictions(sample, n_bins, strategy)
-    return _violation("all rows", bins, bins.residual_sums(sample) / sample.total)
+    excess = bins.residual_sums(sample) / sample.total
+    return _violation(np.abs(excess).sum(), _worst_test("all rows", bins, excess))
 
 
 def multiaccuracy_error(
@@ -144,8 +145,10 @@ def multicalibration_error(
             excess = tests.column_sums(residuals)[None]
         else:
             excess = by_label(bins.ids(sample.p), residuals, n_bins) @ tests.data
-        worst = first_largest(np.abs(tests.finite(excess)).sum(axis=0))
-        return _violation(names[worst], bins, excess[:, worst] / total)
+        errors = np.abs(tests.finite(excess)).sum(axis=0)
+        worst = first_largest(errors)
+        test = _worst_test(names[worst], bins, excess[:, worst] / total)
+        return _violation(errors.max() / total, test)
     read = read_groups(groups, n_rows, depth=depth)
     pools, pool_of_row, bin_ids = read.pooled(bins.ids(sample.p), n_bins)
     residuals = sums(pool_of_row, residuals, pools.n_rows)
@@ -155,21 +158,26 @@ def multicalibration_error(
         worst = first_largest(errors)
         rows = block.rows[block.ids == worst]
         excess = sums(bin_ids[rows], residuals[rows], n_bins)
-        return _violation(pools.label(block.keys[worst]), bins, excess / total)
+        test = _worst_test(pools.label(block.keys[worst]), bins, excess / total)
+        return _violation(errors.max() / total, test)
 
     return reduce(_worse, map(worst_in, pools.blocks()))
 
 
-def _violation(group: Hashable, bins: Bins, excess: Floats) -> Violation:
+def _worst_test(group: Hashable, bins: Bins, excess: Floats) -> WorstTest:
     used = np.flatnonzero(excess)
-    violation = Violation(np.abs(excess).sum())
-    ranges = np.column_stack([bins.lower[used], bins.upper[used]])
-    violation.worst_test = WorstTest(group, ranges, excess[used])
+    return WorstTest(group, np.column_stack([bins.lower[used], bins.upper[used]]), excess[used])
+
+
+def _violation(error: float, worst_test: WorstTest) -> Violation:
+    violation = Violation(error)
+    violation.worst_test = worst_test
     return violation
 
 
 def _worse(first: Violation, second: Violation) -> Violation:
-    return first if first >= second * (1 - TIE) else second
+    named = (first, second)[first_largest(np.array([first, second]))]
+    return _violation(max(first, second), named.worst_test)
 
 
 def _real_valued_tests(table: Any, n_rows: int) -> tuple[list[Hashable], Rows] | None:
