@@ -111,7 +111,8 @@ def bi_lipschitz_links(lipschitz, min_slope, bound):
     Needs min_slope < lipschitz and 2 · min_slope · bound ≤ 1.
     """
     kept = 1 - 2 * min_slope * bound  # smoothing scales the slopes by this, then adds min_slope
-    return links((lipschitz - min_slope) / (kept or 1)).map(
+    kept = kept if kept > 1e-9 else 1  # the rest is rounding, and a slope of 1e16 has no two knots
+    return links((lipschitz - min_slope) / kept).map(
         lambda link: Continued(Smoothed(link, min_slope, bound), bound, lipschitz)
     )
 
