@@ -43,7 +43,7 @@ def run(mutants: list[Mutant], log: Log, options: argparse.Namespace, deadline: 
     chosen = ["-k", f"({options.tests}) and not ({LEFT_OUT})"]
     shuffled = sorted(mutants, key=lambda mutant: mutant.lot)  # a run cut short is a fair sample
     campaign = Campaign(shuffled, log, options.jobs, options.patience, deadline, options.sanitized)
-    arguments = [*map(str, sorted(files)), *chosen, "--assert=plain", *quiet]
+    arguments = [*map(str, sorted(files)), *chosen, "--assert=plain", "--timeout=0", *quiet]
     if status := pytest.main(arguments, [campaign]):
         sys.exit(status)
 

@@ -52,7 +52,7 @@ def run(patch: Patch, tests: Sequence[pytest.Item], limits: Sequence[float], cap
     if status == 2:
         raise RuntimeError("the mutant could not be tried, for a reason outside the tests")
     killer = tests[len(seconds)].nodeid if len(seconds) < len(tests) else None
-    return Trial(seconds, killer, status == -signal.SIGPROF)
+    return Trial(seconds, killer, -status in (signal.SIGPROF, signal.SIGALRM))
 
 
 def _run_here(tests: Sequence[pytest.Item], limits: Sequence[float], pipe: int) -> None:
@@ -61,6 +61,7 @@ def _run_here(tests: Sequence[pytest.Item], limits: Sequence[float], pipe: int) 
     for test, limit in zip(tests, limits, strict=True):
         start = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, limit)  # processor time is fair on a busy machine
+        signal.setitimer(signal.ITIMER_REAL, 10 * limit)  # but a deadlock takes none
         # No fixture is shared, so that a test's time does not depend on what ran before it.
         config.hook.pytest_runtest_protocol(item=test, nextitem=None)
         os.write(pipe, f"{time.process_time() - start}\n".encode())
