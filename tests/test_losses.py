@@ -322,6 +322,7 @@ def test_custom_says_what_to_do_with_a_function_of_scalars():
         (lambda: Squared()(1, np.nan), "action must not be NaN"),
         (lambda: Log().best_action_under([0, 1.5], [[0.5, 0.5]]), "a loss on binary labels"),
         (lambda: Squared().best_action_under([0, 7], [[0.5, 0.500015]]), "row sums"),
+        (lambda: Squared().best_action_under([0, 7], [[0.5, 0.4]]), "row sums"),
         (lambda: Squared().best_action_under([0, 7], [0.5, 0.5]), "a row for each distribution"),
         (lambda: ActionTable([[0, 1]]), "table must be a dict"),
         (lambda: ActionTable({"a": (0, 1, 2)}), r"table\['a'\] has 3 entries"),

@@ -214,6 +214,7 @@ def test_the_worst_test_attains_the_error(rows):
     test = (labels == worst.group) * (np.sign(worst.excess) @ in_bin)
     assert worst.group == "a"
     assert np.mean(test * (p - y)) == same(error)
+    assert np.abs(worst.excess).sum() == same(error)
 
 
 def test_rounding_does_not_choose_between_equally_bad_groups():
