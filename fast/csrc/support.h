@@ -60,7 +60,8 @@ typedef struct {
 static inline void *take(arena *space, size_t count, size_t size) {
     void *start = space->next;
     space->next += (count * size + sizeof(double) - 1) / sizeof(double) * sizeof(double);
-#ifdef OMNITRON_SEPARATE_ARRAYS /* never freed: it lets ASan see one array overrun into the next */
+#ifdef OMNITRON_SEPARATE_ARRAYS
+    /* Never freed: it lets ASan see one array overrun into the next. */
     start = __builtin_malloc(count * size);
 #endif
     return start;
