@@ -119,6 +119,7 @@ def _refuse_mix_ups(y: Floats, heads: Floats, is_vector: bool, is_weighted: bool
         )
     if (
         is_vector
+        and first[0] in (0, 1)  # spares most calls a pass over the rows
         and np.all((first == 0) | (first == 1))
         and first.min() < first.max()
         and varies(y)
